@@ -1,0 +1,7 @@
+"""The functions that users call."""
+
+from rulec.api.compiling import compile
+from rulec.api.loading import LoadedModel, load
+from rulec.api.verifying import verify
+
+__all__ = ["LoadedModel", "compile", "load", "verify"]

@@ -1,0 +1,116 @@
+"""Generated files, and the manifest that tells `verify` how to call them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rulec.errors import located
+from rulec.files import PathLike, read_text, reading, write_files
+from rulec.formats.schema import checked
+from rulec.ir import Label, Model
+from rulec.passes.grid import Grid
+
+MANIFEST_SUFFIX = ".rulec.json"
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Signature(_Record):
+    """What goes in and what comes out."""
+
+    features: tuple[str, ...]
+    text_features: tuple[str, ...]
+    classes: tuple[tuple[Label, ...], ...]
+    """For each output; empty for a number."""
+    probabilities: int
+    scores: int
+    rules: bool
+
+    @staticmethod
+    def of(model: Model) -> "Signature":
+        return Signature(
+            features=tuple(feature.name for feature in model.features),
+            text_features=tuple(feature.name for feature in model.features if feature.is_text),
+            classes=tuple(output.classes for output in model.outputs),
+            probabilities=len(model.probabilities),
+            scores=len(model.scores),
+            rules=model.single_tree is not None,
+        )
+
+
+class FixedPoint(_Record):
+    """The integers of a target that has no floating point. An output is within one unit."""
+
+    grid: Grid
+    value_scale: int
+    probability_scale: int
+    score_scale: int
+
+
+class Manifest(_Record):
+    version: Literal[1] = 1
+    target: str
+    name: Annotated[str, Field(pattern=r"^\w+$")]
+    fingerprint: str
+    files: tuple[Annotated[str, Field(pattern=r"^\w+\.\w+$")], ...]
+    signature: Signature
+    fixed_point: FixedPoint | None = None
+    details: dict[str, Any] = {}
+    """What the target's own runner needs, such as a dialect or a package."""
+
+    @staticmethod
+    def read(path: Path) -> "Manifest":
+        text = read_text(path)
+        with located(path), checked():
+            return Manifest.model_validate_json(text)
+
+    @property
+    def title(self) -> str:
+        """The target as the command line writes it."""
+        return ":".join(filter(None, (self.target, self.details.get("dialect"))))
+
+
+@dataclass(frozen=True)
+class Files(Mapping[str, bytes]):
+    """One target's files by name. The manifest is written with them."""
+
+    contents: Mapping[str, bytes]
+    manifest: Manifest
+
+    def __getitem__(self, name: str) -> bytes:
+        return self.contents[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.contents)
+
+    def __len__(self) -> int:
+        return len(self.contents)
+
+    def __repr__(self) -> str:
+        return f"<Files {self.manifest.title}: {', '.join(self)}>"
+
+    def placed(self, folder: PathLike) -> dict[Path, bytes]:
+        """Everything that `write` writes."""
+        manifest = self.manifest
+        text = manifest.model_dump_json(indent=2, exclude_none=True) + "\n"
+        named = {**self, f"{manifest.name}.{manifest.target}{MANIFEST_SUFFIX}": text.encode()}
+        return {Path(folder) / name: content for name, content in named.items()}
+
+    def write(self, folder: PathLike) -> list[Path]:
+        write_files(placed := self.placed(folder))
+        return list(placed)
+
+    def stale(self, folder: PathLike) -> list[Path]:
+        """The files in `folder` that are absent or differ. Git may have changed line endings."""
+        found = []
+        for path, content in self.placed(folder).items():
+            with reading(path):
+                on_disk = path.read_bytes() if path.exists() else None
+            if on_disk is None or content not in (on_disk, on_disk.replace(b"\r\n", b"\n")):
+                found.append(path)
+        return found

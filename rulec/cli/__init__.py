@@ -1,0 +1,57 @@
+"""The command line. Commands import what they need when they run, so that help is instant."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import rulec
+from rulec.cli import build, compile, example, predict, train, verify
+from rulec.cli.console import Exit, say
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    build.build,
+    train.train,
+    compile.compile,
+    verify.verify,
+    predict.predict,
+    example.example,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"rulec {rulec.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compile decision trees to rule tables, SQL, C, Java and ONNX that give Python's answers."""
+
+
+def main() -> None:
+    # Being terminated then unwinds like Ctrl-C, which stops servers and removes scratch folders.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="rulec")
+    except rulec.RulecError as error:
+        say(f"error: {error}")
+        sys.exit(Exit.UNDONE)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        say(f"error: a fault in rulec: {error!r}\nPYTHONDEVMODE=1 shows where; please report it.")
+        sys.exit(Exit.UNDONE)

@@ -1,0 +1,30 @@
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulec.errors import RulecError, unknown
+from rulec.files import write_files
+
+
+def example(
+    name: Annotated[str, typer.Argument(help="loan or sensor.")],
+    folder: Annotated[
+        Path | None, typer.Argument(help="A new folder.", show_default="NAME")
+    ] = None,
+) -> None:
+    """Copy an example project, to build or to start from."""
+    shipped = resources.files("rulec.examples").iterdir()
+    examples = {each.name: each for each in shipped if (each / "rulec.toml").is_file()}
+    if name not in examples:
+        raise unknown("example", name, sorted(examples))
+    folder = folder or Path(name)
+    files = {
+        folder / each.name: each.read_bytes() for each in examples[name].iterdir() if each.is_file()
+    }
+    for path in files:
+        if path.exists():
+            raise RulecError(f"{path}: exists already; name a new folder")
+    write_files(files)
+    print(f"Wrote {folder}. Build it with: rulec build {folder}")

@@ -1,0 +1,69 @@
+"""Trainings and verifications, as the terminal shows them."""
+
+from textwrap import indent
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from rulec.api.training import Training
+from rulec.cli.console import Exit, console
+from rulec.verification.report import Report, Result, Status
+
+_STYLES = {
+    Status.AGREES: "green",
+    Status.DIFFERS: "red",
+    Status.NOT_RUN: "yellow",
+    Status.FAILED: "red",
+}
+
+
+def show_training(training: Training) -> None:
+    (tree,) = training.model.ir.trees
+    print(
+        f"Trained a tree of {len(tree.leaves):,} rules and depth {tree.depth} on {training.rows:,} rows."
+    )
+    if figures := ", ".join(f"{name} {value:.4g}" for name, value in training.metrics.items()):
+        print(f"On {training.held_out:,} rows held out: {figures}.")
+    for note in training.notes:
+        print(note)
+
+
+def show_report(report: Report) -> None:
+    table = Table("target", "result", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in ("rows", "branches", "mismatches"):
+        table.add_column(heading, justify="right")
+    for each in report.results:
+        figures = [
+            f"{each.rows:,}",
+            f"{each.branches_covered:,}/{each.branches:,}",
+            f"{each.mismatches:,}",
+        ]
+        table.add_row(
+            each.target, Text(each.status, _STYLES[each.status]), *figures * bool(each.rows)
+        )
+    print(f"Compared with {report.compared_with}.", *report.notes, "", sep="\n")
+    console().print(table)
+    for each in report.results:
+        if details := _details(each):
+            print(f"\n{each.target} in {each.folder}:\n{indent(details, '  ')}")
+
+
+def _details(result: Result) -> str:
+    lines = [*result.notes, str(result.first_mismatch or "")]
+    if result.near_ties:
+        lines.append(f"{result.near_ties:,} near ties went the other way, within the stated bound.")
+    if result.moved_rows:
+        lines.append(
+            f"{result.moved_rows:,} data rows moved when they were put on the integer grid."
+        )
+    return "\n".join(filter(None, lines))
+
+
+def exit_status(report: Report, *, strict: bool = True) -> Exit:
+    """Unless `strict`, a toolchain that this machine lacks is no failure."""
+    statuses = {each.status for each in report.results}
+    if Status.DIFFERS in statuses:
+        return Exit.FINDING
+    undone = Status.FAILED in statuses or (strict and Status.NOT_RUN in statuses)
+    return Exit.UNDONE if undone else Exit.OK

@@ -1,0 +1,31 @@
+"""The error that rulec raises for everything it refuses."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class RulecError(ValueError):
+    """A refusal. Its message names the place, the cause and the remedy."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` in front of any refusal raised inside."""
+    try:
+        yield
+    except RulecError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> RulecError:
+    """The refusal of a name that is not in `known`, with the nearest name that is."""
+    names = [str(each) for each in known]
+    folded = {each.casefold(): each for each in names}
+    if nearest := get_close_matches(str(name).casefold(), folded, n=1):
+        hint = f"did you mean {folded[nearest[0]]!r}?"
+    elif names:
+        hint = "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    else:
+        hint = "there are none"
+    return RulecError(f"unknown {kind} {name!r}; {hint}")

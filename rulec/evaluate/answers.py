@@ -1,0 +1,47 @@
+"""What a model, its source library or a target says about some rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rulec.ir import Label
+from rulec.passes.flatten import Flags, Floats
+
+NO_SUCH_CLASS = -2.0
+"""The position given to a label that is none of the model's classes."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A row per input row. Where there is no answer, numbers are NaN and the rule is None."""
+
+    predictions: Floats
+    """A column per output: the value, or the position of the class."""
+    probabilities: Floats | None = None
+    """The columns of all outputs, side by side."""
+    scores: Floats | None = None
+    rules: NDArray[np.object_] | None = None
+    echoes: Mapping[str, Floats] = field(default_factory=dict)
+    """The predictions again, from each other entry point of a target."""
+
+    @property
+    def valid(self) -> Flags:
+        return np.asarray(~np.isnan(self.predictions).any(axis=1))
+
+
+def positions(labels: ArrayLike, classes: Sequence[Label]) -> Floats:
+    """The position of each label in `classes`; NaN for None."""
+    lookup: dict[Any, float] = {None: np.nan} | {label: at for at, label in enumerate(classes)}
+    found = [lookup.get(label, NO_SUCH_CLASS) for label in np.asarray(labels, dtype=object)]
+    return np.array(found, dtype=np.float64)
+
+
+def labels(places: Floats, classes: Sequence[Label]) -> NDArray[Any]:
+    """The class at each position; None for NaN."""
+    if np.isnan(places).any():
+        return np.array([*classes, None], dtype=object)[np.nan_to_num(places, nan=-1).astype(int)]
+    dtype = object if isinstance(classes[0], str) else None
+    return np.array(classes, dtype=dtype)[places.astype(np.intp)]

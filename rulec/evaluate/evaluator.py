@@ -1,0 +1,106 @@
+"""From encoded rows to answers."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulec.evaluate.answers import Answers
+from rulec.evaluate.formulas import OPERATIONS, REPRODUCIBLE, Operations, Scope
+from rulec.ir import Model, Name
+from rulec.passes.flatten import Flags, Floats, Ints, flatten
+from rulec.passes.lower import lower_formulas
+from rulec.passes.simplify import name_rules
+
+_BLOCK = 512
+"""Rows that go down the trees together: few enough to stay in the processor's cache."""
+
+
+class Evaluator:
+    """Rows are a matrix with a column per feature: numbers, category codes, and NaN if missing."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = lower_formulas(name_rules(model))
+        self.flat = flatten(self.model)
+        self._linear = self.flat.linear_terms()
+        self._guarded = [(i, each) for i, each in enumerate(model.features) if each.is_guarded]
+        self._tests: tuple[object, ...] | None = None
+
+    def answers(self, rows: Floats) -> Answers:
+        from rulec.evaluate.walk import add_leaves
+
+        flat = self.flat
+        sums = np.empty((len(flat.base), len(rows), flat.base.shape[1]))
+        first_leaves = np.empty(len(rows), dtype=np.int64)
+        for block, inputs, leaves in self.walk(rows):
+            running = np.repeat(flat.base[:, None], len(inputs), 1).astype(self.model.precision)
+            add_leaves(leaves, flat.values, flat.first_tree, self._linear, inputs, running)
+            sums[:, block], first_leaves[block] = running, leaves[0]
+        return self._finish(sums, first_leaves, self.refusals(rows).any(axis=1), OPERATIONS)
+
+    def leaf_answers(self) -> Answers:
+        """For a single tree: the answer of each of `flat.leaves`."""
+        precision, count = self.model.precision, len(self.flat.leaves)
+        sums = self.flat.base.astype(precision) + self.flat.values.astype(precision)
+        leaves, refused = np.arange(count), np.zeros(count, dtype=np.bool_)
+        return self._finish(sums[None].astype(np.float64), leaves, refused, REPRODUCIBLE)
+
+    def refusals(self, rows: Floats) -> Flags:
+        """The cells for which the model has no answer."""
+        refused = np.zeros(rows.shape, dtype=np.bool_)
+        for index, feature in self._guarded:
+            refused[:, index] = feature.required & np.isnan(rows[:, index])
+            refused[:, index] |= feature.refuses_unseen & (rows[:, index] == feature.unseen_code)
+        return refused
+
+    def inputs(self, rows: Floats) -> Floats:
+        """The rows with the derived inputs appended."""
+        model = self.model
+        if not model.derived:
+            return np.ascontiguousarray(rows)
+        columns = {feature.name: rows[:, index] for index, feature in enumerate(model.features)}
+        names = [Name(each.name) for each in model.inputs]
+        return Scope(columns, model.derived).table(names, len(rows))
+
+    def walk(self, rows: Floats) -> Iterator[tuple[slice, Floats, Ints]]:
+        """Block by block: its place, its inputs, and the leaves reached with a line per tree."""
+        from rulec.evaluate.walk import Tests, find_leaves
+
+        if not isinstance(tests := self._tests, Tests):
+            tests = self._tests = Tests.of(self.flat)
+        for start in range(0, len(rows), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            inputs = self.inputs(rows[block])
+            yield block, inputs, find_leaves(tests, self.flat.root, inputs)
+
+    @cached_property
+    def _rule_ids(self) -> NDArray[np.object_] | None:
+        if self.model.single_tree is None:
+            return None
+        return np.array([leaf.id for leaf in self.flat.leaves], dtype=object)
+
+    def _finish(
+        self, sums: Floats, leaves: Ints, refused: Flags, operations: Operations
+    ) -> Answers:
+        model, width = self.model, sums.shape[2]
+        columns = {
+            name: sums[at // width, :, at % width] for name, at in self.flat.sum_place.items()
+        }
+        scope = Scope(columns, model.formulas, operations)
+        predictions, probabilities, scores = tables = [
+            scope.table(exprs, len(leaves))
+            for exprs in (model.predictions, model.probabilities, model.scores)
+        ]
+        rules = None if self._rule_ids is None else self._rule_ids[leaves]
+        if refused.any():
+            for table in tables:
+                table[refused] = np.nan
+            if rules is not None:
+                rules[refused] = None
+        return Answers(
+            predictions,
+            probabilities if model.probabilities else None,
+            scores if model.scores else None,
+            rules,
+        )

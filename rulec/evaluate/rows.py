@@ -1,0 +1,135 @@
+"""Users' tables, matched to a model's features and encoded as one matrix."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulec.errors import RulecError, located
+from rulec.ir import Feature
+from rulec.passes.columns import find_columns
+from rulec.passes.flatten import Floats
+
+Table = Any
+"""A DataFrame, a 2-D array, a list of rows or of dicts, or one dict of columns or of values."""
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, pd.Series):
+        return table.to_frame().T
+    if isinstance(table, dict) and not any(map(np.ndim, table.values())):
+        return pd.DataFrame([table])
+    try:
+        if isinstance(table, np.ndarray) and table.ndim != 2:
+            raise ValueError(f"it has {table.ndim} dimensions, not 2")
+        return pd.DataFrame(table.toarray() if hasattr(table, "toarray") else table)
+    except (TypeError, ValueError) as error:
+        raise RulecError(f"the data is not a table: {error}") from None
+
+
+def select(table: Table, features: Sequence[Feature]) -> pd.DataFrame:
+    """The columns of `features`, in order."""
+    frame = as_frame(table)
+    with located("the data"):
+        places = find_columns(frame.columns.tolist(), [feature.name for feature in features])
+    return frame if places == list(range(frame.shape[1])) else frame.iloc[:, places]
+
+
+def numbers(column: "pd.Series[Any]") -> Floats:
+    """A column as doubles. Text is read as a number or refused, never taken as missing."""
+    if column.dtype.kind in "mMc":
+        raise RulecError(f"column {column.name!r} holds {column.dtype}; convert it to numbers")
+    try:
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        values = column.astype(object).where(column.notna(), np.nan)
+    try:
+        return values.to_numpy(dtype=np.float64)
+    except (TypeError, ValueError):
+        row = int(np.argmax(pd.to_numeric(values, errors="coerce").isna() & values.notna()))
+        raise RulecError(
+            f"column {column.name!r}, row {column.index[row]}: {values.iloc[row]!r} is not a number"
+        ) from None
+
+
+def words(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
+    """A text column as its distinct words and each row's place among them, -1 if missing."""
+    places, distinct = pd.factorize(column)
+    for word in (found := list(distinct)):
+        if not isinstance(word, str):
+            raise RulecError(
+                f"column {column.name!r} holds {word!r}, but its categories are text; "
+                "read the column as text"
+            )
+    return places, found
+
+
+def encode(table: Table, features: Sequence[Feature]) -> Floats:
+    """A matrix of numbers and category codes, with NaN for missing values."""
+    frame = select(table, features)
+    if all(each.categories is None for each in features) and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes
+    ):
+        return frame.to_numpy(dtype=np.float64)
+    rows = np.empty(frame.shape)
+    for index, (feature, (_, column)) in enumerate(zip(features, frame.items(), strict=True)):
+        rows[:, index] = _encode_column(column, feature)
+    return rows
+
+
+def _encode_column(column: "pd.Series[Any]", feature: Feature) -> Floats:
+    if feature.categories is None:
+        return numbers(column)
+    if feature.is_text:
+        places, distinct = words(column)
+    else:
+        places, uniques = pd.factorize(numbers(column))
+        distinct = uniques.tolist()
+    codes = [feature.codes.get(value, feature.unseen_code) for value in distinct]
+    return np.array([*codes, np.nan])[places]
+
+
+def normalize(table: Table, features: Sequence[Feature]) -> pd.DataFrame:
+    """The table as targets are given it: doubles, and text with None for missing."""
+    columns: dict[str, Any] = {}
+    for feature, (_, column) in zip(features, select(table, features).items(), strict=True):
+        if feature.is_text:
+            places, distinct = words(column)
+            columns[feature.name] = _texts(distinct, places)
+        else:
+            columns[feature.name] = numbers(column)
+    return pd.DataFrame(columns)
+
+
+def decode(rows: Floats, features: Sequence[Feature]) -> pd.DataFrame:
+    """The normal table that encodes to `rows`, with a made-up value for an unseen category."""
+    columns: dict[str, Any] = {}
+    for feature, column in zip(features, rows.T, strict=True):
+        if feature.categories is None:
+            columns[feature.name] = column
+            continue
+        places = np.nan_to_num(column, nan=-1).astype(np.intp)
+        values = [*feature.categories, unseen_value(feature)]
+        columns[feature.name] = (
+            _texts(values, places) if feature.is_text else np.array([*values, np.nan])[places]
+        )
+    return pd.DataFrame(columns)
+
+
+def unseen_value(feature: Feature) -> str | float:
+    """A value that is not a category but is nearly one, to catch a careless match."""
+    if not feature.is_text:
+        top = feature.category_numbers[-1]
+        return max(top + 1, float(np.nextafter(top, np.inf)))
+    word = str((feature.categories or "?")[0]).swapcase()
+    while word in feature.codes or not word:
+        word += " "
+    return word
+
+
+def _texts(distinct: Sequence[object], places: NDArray[np.intp]) -> "pd.Series[Any]":
+    return pd.Series(np.array([*distinct, None], dtype=object)[places], dtype=object)

@@ -1,0 +1,99 @@
+"""The shape of a model file, version 1."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import ConfigDict, Discriminator, Tag, with_config
+from typing_extensions import TypedDict
+
+from rulec.ir import Label, Precision, Unseen
+
+FORMAT, VERSION = "rulec-model", 1
+
+_strict = with_config(ConfigDict(extra="forbid", strict=True, allow_inf_nan=False))
+
+
+@_strict
+class FeatureEntry(TypedDict):
+    name: str
+    categories: NotRequired[list[Label]]
+    unseen: NotRequired[Unseen]
+    required: NotRequired[bool]
+    range: NotRequired[tuple[float, float]]
+
+
+@_strict
+class FormulaEntry(TypedDict):
+    name: str
+    value: str
+
+
+@_strict
+class OutputEntry(TypedDict):
+    name: str
+    value: str
+    classes: NotRequired[list[Label]]
+    probabilities: NotRequired[list[str]]
+    positive: NotRequired[Label]
+
+
+class StatsEntry(TypedDict, total=False):
+    rows: int
+    counts: list[int]
+    gain: float
+
+
+@_strict
+class LinearEntry(TypedDict):
+    constant: float
+    terms: list[tuple[str, float]]
+
+
+@_strict
+class LeafEntry(StatsEntry):
+    node: int
+    values: list[float]
+    id: NotRequired[str]
+    linear: NotRequired[LinearEntry]
+
+
+@_strict
+class SplitEntry(StatsEntry):
+    node: int
+    input: str
+    cuts: NotRequired[list[float]]
+    groups: NotRequired[list[list[Label]]]
+    children: list[int]
+    missing: int
+
+
+def _node_kind(entry: Any) -> str:
+    return "leaf" if isinstance(entry, dict) and "values" in entry else "split"
+
+
+NodeEntry = Annotated[
+    Annotated[LeafEntry, Tag("leaf")] | Annotated[SplitEntry, Tag("split")],
+    Discriminator(_node_kind),
+]
+
+
+@_strict
+class EnsembleEntry(TypedDict):
+    sums: list[str]
+    base: list[float]
+    trees: list[list[NodeEntry]]
+
+
+class Header(TypedDict):
+    format: Literal["rulec-model"]
+    version: int
+
+
+@_strict
+class Document(Header):
+    features: list[FeatureEntry]
+    derived: list[FormulaEntry]
+    outputs: list[OutputEntry]
+    scores: list[str]
+    formulas: list[FormulaEntry]
+    precision: Precision
+    ensembles: list[EnsembleEntry]

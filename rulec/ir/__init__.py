@@ -1,0 +1,34 @@
+"""The one representation that every trainer and importer makes and every target spells."""
+
+from rulec.ir.formula import Call, Expr, Formula, Name, call
+from rulec.ir.model import Ensemble, Feature, Label, Model, Output, Precision, Unseen
+from rulec.ir.region import Categories, Numbers, Region
+from rulec.ir.tree import CategorySplit, Leaf, Linear, Node, NumberSplit, Split, Stats, Tree
+from rulec.ir.validate import validate
+
+__all__ = [
+    "Call",
+    "Categories",
+    "CategorySplit",
+    "Ensemble",
+    "Expr",
+    "Feature",
+    "Formula",
+    "Label",
+    "Leaf",
+    "Linear",
+    "Model",
+    "Name",
+    "Node",
+    "NumberSplit",
+    "Numbers",
+    "Output",
+    "Precision",
+    "Region",
+    "Split",
+    "Stats",
+    "Tree",
+    "Unseen",
+    "call",
+    "validate",
+]

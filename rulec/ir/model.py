@@ -1,0 +1,156 @@
+"""A model: inputs, then trees that add to sums, then formulas that make outputs of the sums."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from rulec.ir.formula import Expr, Formula, names_in
+from rulec.ir.region import Categories, Numbers, Region
+from rulec.ir.tree import Leaf, Tree
+
+Label = str | bool | int | float
+Precision = Literal["float64", "float32"]
+Unseen = Literal["missing", "other", "error"]
+"""An unseen category goes where a missing value goes, or to each last child, or has no answer."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    categories: tuple[Label, ...] | None = None
+    """All text, or ascending numbers; a category's code is its position. None for a number."""
+    required: bool = False
+    """Whether a missing value has no answer."""
+    unseen: Unseen = "missing"
+    range: tuple[float, float] | None = None
+    """The least and greatest value in training. It never affects an answer."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.categories is not None and all(isinstance(c, str) for c in self.categories)
+
+    @property
+    def unseen_code(self) -> int:
+        return len(self.categories or ())
+
+    @property
+    def refuses_unseen(self) -> bool:
+        refused = self.unseen == "error" or (self.unseen == "missing" and self.required)
+        return self.categories is not None and refused
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether some value has no answer."""
+        return self.required or self.refuses_unseen
+
+    @cached_property
+    def domain(self) -> Region:
+        """The values that have an answer."""
+        if self.categories is None:
+            return Numbers(((-math.inf, math.inf),), not self.required)
+        count = len(self.categories) + (not self.refuses_unseen)
+        return Categories(frozenset(range(count)), not self.required)
+
+    @cached_property
+    def codes(self) -> dict[Label, int]:
+        return {category: code for code, category in enumerate(self.categories or ())}
+
+    @cached_property
+    def category_numbers(self) -> tuple[float, ...]:
+        """How each category is passed among doubles: text as its code, a number as itself."""
+        categories = self.categories or ()
+        return tuple(map(float, range(len(categories)) if self.is_text else categories))
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Sums that start at `base`, to which each tree in turn adds its leaf's values."""
+
+    sums: tuple[str, ...]
+    base: tuple[float, ...]
+    trees: tuple[Tree, ...]
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    value: Expr
+    """The prediction: a number, or a position in `classes`."""
+    classes: tuple[Label, ...] = ()
+    probabilities: tuple[Expr, ...] = ()
+    positive: Label | None = None
+    """The adverse class. It never affects an answer."""
+
+
+@dataclass(frozen=True)
+class Model:
+    features: tuple[Feature, ...]
+    ensembles: tuple[Ensemble, ...]
+    outputs: tuple[Output, ...]
+    scores: tuple[Expr, ...]
+    """The raw scores, which every target gives bit for bit."""
+    formulas: tuple[Formula, ...] = ()
+    """Over the sums and earlier formulas."""
+    derived: tuple[Formula, ...] = ()
+    """Over the numeric features and earlier derived inputs. Division by zero gives missing."""
+    precision: Precision = "float64"
+    """Each sum is rounded to this after every tree."""
+
+    @cached_property
+    def inputs(self) -> tuple[Feature, ...]:
+        """What a split may test: the features, then the derived inputs."""
+        return self.features + tuple(Feature(formula.name) for formula in self.derived)
+
+    @property
+    def trees(self) -> Iterator[Tree]:
+        return (tree for ensemble in self.ensembles for tree in ensemble.trees)
+
+    @property
+    def sums(self) -> tuple[str, ...]:
+        return tuple(name for ensemble in self.ensembles for name in ensemble.sums)
+
+    @property
+    def probabilities(self) -> tuple[Expr, ...]:
+        return tuple(each for output in self.outputs for each in output.probabilities)
+
+    @property
+    def predictions(self) -> tuple[Expr, ...]:
+        return tuple(output.value for output in self.outputs)
+
+    @property
+    def implied_scores(self) -> tuple[Expr, ...]:
+        """The raw scores of a model without a link: its probabilities, or its values."""
+        return self.probabilities if self.is_classifier else self.predictions
+
+    @property
+    def is_classifier(self) -> bool:
+        return bool(self.outputs[0].classes)
+
+    @cached_property
+    def linear_inputs(self) -> frozenset[int]:
+        """The inputs that linear leaves read."""
+        linear = [leaf.linear for tree in self.trees for leaf in tree.leaves if leaf.linear]
+        return frozenset(index for each in linear for index, _ in each.terms)
+
+    @cached_property
+    def computed_inputs(self) -> frozenset[int]:
+        """The inputs that take part in arithmetic, and not just in comparisons."""
+        named = names_in(formula.value for formula in self.derived)
+        return self.linear_inputs | {i for i, each in enumerate(self.inputs) if each.name in named}
+
+    @cached_property
+    def used_inputs(self) -> frozenset[int]:
+        """The inputs on which an answer depends."""
+        tested = {n.input for tree in self.trees for n in tree.nodes if not isinstance(n, Leaf)}
+        guarded = {index for index, each in enumerate(self.features) if each.is_guarded}
+        return self.computed_inputs | tested | guarded
+
+    @cached_property
+    def single_tree(self) -> Tree | None:
+        """The tree, if the leaf of one tree settles every output. Its leaves are the rules."""
+        first, *others = self.trees
+        return None if others or any(leaf.linear for leaf in first.leaves) else first

@@ -1,0 +1,62 @@
+"""A tree as `if ... else if ... else`."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from rulec.ir import Feature, Leaf, Region, Tree
+from rulec.ir.tree import successors
+from rulec.passes.flatten import Flat
+from rulec.passes.paths import branches, chained
+
+Outcome = TypeVar("Outcome")
+
+_READABLE_LEAVES = 128
+_READABLE_COMPARISONS = 320
+
+
+class Choice(NamedTuple, Generic[Outcome]):
+    """Take the first arm whose condition holds, else `otherwise`. A leaf has no arms."""
+
+    arms: "list[tuple[str, Choice[Outcome]]]"
+    otherwise: Outcome
+
+
+def is_readable(flat: Flat) -> bool:
+    """Whether this is one tree, small enough for a person to read and the JVM to compile."""
+    listed = sum(len(flat.regions[each][1].spans) for each in flat.region[flat.region >= 0])
+    small = len(flat.leaves) <= _READABLE_LEAVES and len(flat.cut) + listed <= _READABLE_COMPARISONS
+    return len(flat.root) == 1 and small
+
+
+def nest(
+    tree: Tree,
+    inputs: Sequence[Feature],
+    condition: Callable[[int, Region], str],
+    outcome: Callable[[int, Leaf], Outcome],
+) -> Choice[Outcome]:
+    """Arrange `tree`, spelling each region of an input and each numbered leaf as told.
+
+    The child that would nest deepest continues its parent's chain of arms. Nesting then stays
+    under log2(leaves) however deep the tree is; SQLite 3.40 parses only 18 levels.
+    """
+    nodes = tree.nodes
+    nesting = [0] * len(nodes)
+    for index in reversed(range(len(nodes))):
+        if not isinstance(node := nodes[index], Leaf):
+            *others, deepest = sorted(nesting[child] for child in successors(node))
+            nesting[index] = max(deepest, max(others, default=0) + 1)
+
+    def arrange(index: int) -> Choice[Outcome]:
+        arms = []
+        while not isinstance(node := nodes[index], Leaf):
+            choices = branches(node, inputs[node.input])
+            choices.append(choices.pop(_last_deepest([nesting[child] for child, _ in choices])))
+            arms += [(condition(node.input, r), arrange(child)) for child, r in chained(choices)]
+            index = choices[-1].child
+        return Choice(arms, outcome(index, node))
+
+    return arrange(0)
+
+
+def _last_deepest(depths: Sequence[int]) -> int:
+    return max(range(len(depths)), key=lambda place: (depths[place], place))

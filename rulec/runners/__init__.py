@@ -1,0 +1,15 @@
+"""From files on disk to answers, in the real compiler, database or runtime."""
+
+from rulec.runners import c, java, onnx, rules, sql
+from rulec.runners.runner import MissingToolError, Run, Runner
+
+RUNNERS: dict[str, Runner] = {
+    "rules": rules.run,
+    "sql": sql.run,
+    "c": c.run,
+    "c-fixed": c.run_fixed,
+    "java": java.run,
+    "onnx": onnx.run,
+}
+
+__all__ = ["RUNNERS", "MissingToolError", "Run", "Runner"]

@@ -1,0 +1,84 @@
+"""A connection to the user's PostgreSQL server, or to a private one that is thrown away."""
+
+import os
+import secrets
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rulec.errors import RulecError
+from rulec.runners.runner import MissingToolError, execute, find_program, require_module
+
+
+@contextmanager
+def connect(database: str | None) -> Iterator[Any]:
+    """A connection whose one transaction is never committed."""
+    psycopg = require_module("psycopg", '"psycopg[binary]"')
+    with ExitStack() as stack:
+        try:
+            connection = psycopg.connect(
+                database or stack.enter_context(private_server()), client_encoding="utf8"
+            )
+        except psycopg.Error as error:
+            # The library's message may quote any part of a malformed string, the password too.
+            raise RulecError(f"cannot connect to PostgreSQL: {_cause(str(error))}") from None
+        try:
+            yield stack.enter_context(closing(connection))
+        except psycopg.Error as error:
+            raise RulecError(f"PostgreSQL: {str(error).splitlines()[0]}") from None
+
+
+def _cause(message: str) -> str:
+    causes = {
+        "authentication failed": "the user name or password is wrong",
+        "no password supplied": "it wants a password",
+        "does not exist": "the database or role does not exist",
+        "Is the server running": "no server answers at that host and port",
+        "resolve host": "the host is unknown",
+        "timeout": "it did not answer in time",
+    }
+    default = "check the connection string, such as postgresql://user@host/database"
+    return next((cause for sign, cause in causes.items() if sign in message), default)
+
+
+@contextmanager
+def private_server() -> Iterator[str]:
+    """Start a server that only this process can log in to, and give its connection string."""
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)  # Debian's place.
+    if not (initdb := find_program("initdb") or find_program("initdb", installed)):
+        raise MissingToolError(
+            "needs PostgreSQL: install it with `apt install postgresql` or "
+            "`brew install postgresql`, or name a server with --database"
+        )
+    pg_ctl = find_program("pg_ctl", [Path(initdb).resolve().parent])
+    with TemporaryDirectory(prefix="rulec-pg-") as name:
+        folder, password, port = Path(name), secrets.token_hex(16), _free_port()
+        (folder / "password").write_text(password)
+        owner: dict[str, Any] = {}
+        if hasattr(os, "geteuid") and os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            owner = {"user": "nobody", "extra_groups": []}
+            for path in (folder, folder / "password"):
+                shutil.chown(path, "nobody")
+        setup = ["-U", "rulec", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8"]
+        execute(
+            [initdb, "-D", "data", *setup, "--no-locale", "--no-sync"], folder, "initdb", **owner
+        )
+        with (folder / "data" / "postgresql.conf").open("a") as settings:
+            settings.write(f"listen_addresses = '127.0.0.1'\nport = {port}\n")
+            settings.write("unix_socket_directories = ''\nfsync = off\n")
+        control = [pg_ctl, "-D", "data", "-w"]
+        try:
+            execute([*control, "-l", "log", "start"], folder, "starting PostgreSQL", **owner)
+            yield f"postgresql://rulec:{password}@127.0.0.1:{port}/postgres"
+        finally:
+            with suppress(RulecError):
+                execute([*control, "-m", "immediate", "stop"], folder, "stopping", **owner)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

@@ -1,0 +1,75 @@
+"""What a runner is given, and how it says that it could not run."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rulec.artifact import Manifest
+from rulec.errors import RulecError
+from rulec.evaluate import Answers
+
+
+class MissingToolError(RulecError):
+    """This machine lacks a compiler, engine or runtime. The message says how to get it."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """A runner never sees the model: only the files on disk, and the rows to put through them."""
+
+    manifest: Manifest
+    folder: Path
+    frame: pd.DataFrame
+    """Doubles, and text with None for missing."""
+    scratch: Path
+    """An empty folder that is removed afterwards."""
+    database: str | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [(self.folder / name).resolve() for name in self.manifest.files]
+
+
+Runner = Callable[[Run], Answers]
+
+
+def require_module(name: str, extra: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise MissingToolError(f"needs the Python package {name}: pip install {extra}") from None
+
+
+def find_program(name: str, folders: Sequence[Path] = ()) -> str | None:
+    """The program in the first of `folders` that has it, or else on PATH."""
+    paths = (*map(str, folders), None)
+    return next((found for path in paths if (found := shutil.which(name, path=path))), None)
+
+
+def execute(command: Sequence[object], folder: Path, doing: str, **options: Any) -> str:
+    """Run a program to its end and give its output, or refuse with its first complaints."""
+    arguments = list(map(str, command))
+    try:
+        done = subprocess.run(
+            arguments,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+            **options,
+        )
+    except OSError as error:
+        raise RulecError(f"{doing} failed: {arguments[0]}: {error.strerror}") from None
+    if done.returncode:
+        lines = [line[:200] for line in (done.stderr + done.stdout).splitlines() if line.strip()]
+        shown = [line for line in lines if "error" in line.lower()] or lines
+        raise RulecError("\n".join([f"{doing} failed with status {done.returncode}", *shown[:3]]))
+    return done.stdout

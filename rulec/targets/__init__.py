@@ -1,0 +1,45 @@
+"""From a model to files. Each target is a module with a `TARGET`, and a row in this table."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from rulec.artifact import Files
+from rulec.errors import RulecError, located, unknown
+from rulec.formats.names import check_model_name
+from rulec.formats.schema import checked
+from rulec.ir import Model
+from rulec.targets.target import Job, Target
+
+TARGETS = {
+    "rules": "rulec.targets.rules",
+    "sql": "rulec.targets.sql",
+    "c": "rulec.targets.c",
+    "c-fixed": "rulec.targets.c_fixed",
+    "java": "rulec.targets.java",
+    "onnx": "rulec.targets.onnx",
+}
+
+
+def find_target(title: str) -> Target[Any]:
+    """The target of a title such as `c` or `sql:postgres`."""
+    name = title.partition(":")[0]
+    if name not in TARGETS:
+        raise unknown("target", name, TARGETS)
+    target: Target[Any] = import_module(TARGETS[name]).TARGET
+    return target
+
+
+def emit(model: Model, title: str, name: str, fingerprint: str, given: Mapping[str, Any]) -> Files:
+    target, (kind, _, dialect) = find_target(title), title.partition(":")
+    check_model_name(name)
+    with located(f"target {title}"):
+        if dialect and given.get("dialect", dialect) != dialect:
+            raise RulecError(f"the dialect is also given as {given['dialect']!r}")
+        options = {**given, "dialect": dialect} if dialect else given
+        for option in options:
+            if option not in target.options.model_fields:
+                raise unknown("option", option, target.options.model_fields)
+        with checked():
+            parsed = target.options(**options)
+        return target.emit(Job(kind, model, name, fingerprint), parsed)

@@ -1,0 +1,42 @@
+"""Values and types as C spells them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rulec.ir import Label
+
+_IN_STRING = [
+    chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
+    for byte in range(256)
+]
+
+
+def string(value: Label) -> str:
+    """A literal that holds `value` in UTF-8."""
+    return '"' + "".join(_IN_STRING[byte] for byte in str(value).encode()) + '"'
+
+
+def strings(values: Iterable[Label]) -> list[str]:
+    return list(map(string, values))
+
+
+def unsigned(values: ArrayLike) -> str:
+    """The narrowest unsigned type that holds `values`."""
+    return f"{np.min_scalar_type(np.max(values, initial=0)).name}_t"
+
+
+def hexadecimal(values: NDArray[Any]) -> list[str]:
+    return list(map(hex, values.ravel().tolist()))
+
+
+def rows(table: NDArray[Any], kind: str = "") -> list[str]:
+    """An initializer for each row of `table`, whose items are of the type `kind`."""
+    template = "{" + ", ".join(["%sf" if kind == "float" else "%s"] * table.shape[1]) + "}"
+    return [template % tuple(row) for row in table.tolist()]
+
+
+LITERALS = {each.__name__: each for each in (hexadecimal, rows, strings, unsigned)}
+"""For templates."""

@@ -1,0 +1,108 @@
+"""One Java 8 class with no dependencies."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator
+
+from rulec.artifact import Files
+from rulec.formats.names import Names, pascal
+from rulec.ir import Feature, Label
+from rulec.layouts.tabulate import prepare
+from rulec.render import render
+from rulec.targets.curly import Constants, CurlyNotation, Plan
+from rulec.targets.target import Job, Options, Target
+
+_KEYWORDS = frozenset(
+    ["_", "abstract", "assert", "boolean", "break", "byte", "case", "catch", "char", "class", "const", "continue", "default", "do", "double", "else", "enum", "extends", "false", "final", "finally", "float", "for", "goto", "if", "implements", "import", "instanceof", "int", "interface", "long", "native", "new", "null", "package", "private", "protected", "public", "return", "short", "static", "strictfp", "super", "switch", "synchronized", "this", "throw", "throws", "transient", "true", "try", "void", "volatile", "while"]
+)
+_FUNCTIONS = {
+    **{op: f"Math.{op}({{}})" for op in ("exp", "log", "min", "max")},
+    "float32": "(double) (float) ({})",
+    "nonzero": "nonzero({})",
+}
+_ESCAPES = {'"': '\\"', "\\": "\\\\"} | {chr(code): f"\\{code:03o}" for code in (*range(32), 127)}
+
+_PIECE = 88
+_PIECES_PER_STRING = 100
+"""A string constant holds 65,535 bytes, and a character may take six."""
+
+
+def _check_package(package: str | None) -> str | None:
+    for part in package.split(".") if package else ():
+        if part in _KEYWORDS or not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", part):
+            raise ValueError(f"{package!r} is not a Java package name, such as com.example.credit")
+    return package or None
+
+
+class JavaOptions(Options):
+    package: Annotated[str | None, AfterValidator(_check_package)] = None
+
+
+class _Notation(CurlyNotation):
+    IS_NAN = "Double.isNaN({})"
+
+
+def _string(value: Label) -> str:
+    return '"' + "".join(_ESCAPES.get(char, char) for char in str(value)) + '"'
+
+
+def _packed(numbers: Iterable[object]) -> list[list[str]]:
+    """A table as string literals, which unlike array initializers take no room in a method."""
+    items = numbers.tolist() if isinstance(numbers, np.ndarray) else numbers
+    text = " ".join(map(str, (*items, "")))
+    return _constants([f'"{piece}"' for piece in re.findall(rf".{{1,{_PIECE}}} ", text)])
+
+
+def _packed_text(texts: Iterable[Label]) -> list[list[str]]:
+    text = "".join(f"{each}\0" for each in texts)
+    return _constants([_string(piece) for piece in re.findall(f"(?s).{{1,{_PIECE}}}", text)])
+
+
+def _constants(pieces: list[str]) -> list[list[str]]:
+    """The pieces in groups that each fit one string constant."""
+    step = _PIECES_PER_STRING
+    return [pieces[start : start + step] for start in range(0, len(pieces), step)]
+
+
+def _field(feature: Feature, index: int) -> str:
+    name = pascal(feature.name)
+    if not name[:1].isalpha():
+        return f"x{name or index}"
+    return name.lower() if name.isupper() else name[0].lower() + name[1:]
+
+
+def _ascii(source: bytes) -> bytes:
+    """Escape what is not ASCII, since javac's default encoding depends on the machine."""
+
+    def escape(match: re.Match[str]) -> str:
+        return re.sub("(....)", r"\\u\1", match[0].encode("utf-16-be").hex())
+
+    return re.sub(r"[^\0-\x7f]+", escape, source.decode()).encode()
+
+
+def _emit(job: Job, options: JavaOptions) -> Files:
+    model, name = prepare(job.model), pascal(job.name)
+    constants = Constants(model, "", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
+    names = Names(_KEYWORDS)
+    fields = [names.claim(_field(each, index)) for index, each in enumerate(model.features)]
+    source = render(
+        "java/class.java.j2",
+        name=name,
+        package=options.package,
+        fingerprint=job.fingerprint,
+        model=model,
+        constants=constants,
+        fields=fields,
+        plan=Plan(model, _Notation(constants, _FUNCTIONS)),
+        strings=lambda values: list(map(_string, values)),
+        packed=_packed,
+        packed_text=_packed_text,
+    )
+    qualified = ".".join(filter(None, (options.package, name)))
+    return job.files({f"{name}.java": _ascii(source)}, java_class=qualified, fields=fields)
+
+
+TARGET = Target(JavaOptions, _emit)

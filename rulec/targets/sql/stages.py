@@ -1,0 +1,76 @@
+"""A query as stages: SQL cannot name a value and use it in the same SELECT."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rulec.formats.names import Names, shortened
+from rulec.formats.notation import sql_name
+from rulec.layouts.branches import Choice
+
+
+class Value(NamedTuple):
+    sql: str
+    comment: str = ""
+
+
+Term = Choice[Value]
+
+
+def plain(sql: str) -> Term:
+    return Choice([], Value(sql))
+
+
+@dataclass(frozen=True)
+class Column:
+    """The sum of `terms`, put in place of the `{}` in `frame`."""
+
+    name: str
+    terms: Sequence[Term]
+    reads: Collection[str] = ()
+    frame: str = "{}"
+
+
+class Stage(NamedTuple):
+    carried: list[str]
+    columns: list[Column]
+
+
+class Pipeline:
+    """Puts each column in the first stage after those that it reads."""
+
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self._names = Names(reserved)
+        self._columns: list[Column] = []
+        self._stage: dict[str, int] = {}
+
+    def read(self, wanted: str, sql: str) -> str:
+        """Add a column of the first stage, and give its quoted name."""
+        return self._place(Column(self._claim(wanted), [plain(sql)]), 0)
+
+    def add(
+        self, wanted: str, terms: Sequence[Term], reads: Collection[str], frame: str = "{}"
+    ) -> str:
+        stage = 1 + max((self._stage[name] for name in reads), default=0)
+        return self._place(Column(self._claim(wanted), terms, reads, frame), stage)
+
+    def _claim(self, wanted: str) -> str:
+        return sql_name(self._names.claim(shortened(wanted)))
+
+    def _place(self, column: Column, stage: int) -> str:
+        self._columns.append(column)
+        self._stage[column.name] = stage
+        return column.name
+
+    def stages(self, results: Iterable[Column]) -> list[Stage]:
+        """Each stage carries on only what later ones, or `results`, read."""
+        by_stage: list[list[Column]] = [[] for _ in range(max(self._stage.values()) + 1)]
+        for column in self._columns:
+            by_stage[self._stage[column.name]].append(column)
+        order = {column.name: place for place, column in enumerate(self._columns)}
+        live, stages = {name for column in results for name in column.reads}, []
+        for columns in reversed(by_stage):
+            live -= {column.name for column in columns}
+            stages.append(Stage(sorted(live, key=order.__getitem__), columns))
+            live |= {name for column in columns for name in column.reads}
+        return stages[::-1]

@@ -1,0 +1,1 @@
+"""Showing that generated files answer as Python does, by running them."""

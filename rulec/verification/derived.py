@@ -1,0 +1,50 @@
+"""Steering derived inputs, which a probe cannot set directly, through the features they read."""
+
+import math
+
+import numpy as np
+
+from rulec.evaluate import Evaluator
+from rulec.ir import Name
+from rulec.ir.formula import names_in, needed
+from rulec.passes.bisection import last_true
+from rulec.passes.flatten import Flags, Floats
+
+_BRACKETS = ((1e-12, 1e15), (-1e15, -1e-12))
+"""A quotient is monotone on each side of zero."""
+
+
+def solve_derived(evaluator: Evaluator, wanted: Floats) -> Floats:
+    """Rows of features for rows of inputs.
+
+    Each row also gets copies with one feature moved until a derived input is on, or one step past,
+    the value wanted. The move may leave the wanted path; the count of branches covered shows that.
+    """
+    model, count = evaluator.model, len(evaluator.model.features)
+    found = [wanted]
+    for index, (name, _) in enumerate(model.derived, start=count):
+        read = names_in(value for _, value in needed(model.derived, [Name(name)]))
+        for operand, feature in enumerate(model.features):
+            if feature.name in read:
+                found += _moved(evaluator, wanted, operand, index)
+    return np.vstack(found)[:, :count]
+
+
+def _moved(evaluator: Evaluator, wanted: Floats, operand: int, index: int) -> list[Floats]:
+    count = len(evaluator.model.features)
+
+    def placed(values: Floats | float) -> Floats:
+        rows = wanted.copy()
+        rows[:, operand] = values
+        return rows
+
+    def is_low(values: Floats | float) -> Flags:
+        return evaluator.inputs(placed(values)[:, :count])[:, index] <= wanted[:, index]
+
+    def crossings(low: float, high: float) -> list[Floats]:
+        start = is_low(low)
+        edge = last_true(lambda values: is_low(values) == start, np.full(len(wanted), low), high)
+        return [placed(x)[start != is_low(high)] for x in (edge, np.nextafter(edge, np.inf))]
+
+    missing = [placed(value)[np.isnan(wanted[:, index])] for value in (math.nan, 0.0)]
+    return missing + [rows for bracket in _BRACKETS for rows in crossings(*bracket)]

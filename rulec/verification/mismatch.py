@@ -1,0 +1,86 @@
+"""One mismatch, told so that a person can follow it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rulec.evaluate import Answers, Evaluator
+from rulec.formats.notation import Notation, label, word
+from rulec.ir import Feature, Leaf, Model, Tree
+from rulec.passes.flatten import Floats
+from rulec.passes.paths import branches
+
+_LONGEST_PATH = 12
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    origin: str
+    """A row of the user's data, or a probe."""
+    row: dict[str, Any]
+    """The features that the model uses."""
+    expected: dict[str, str]
+    got: dict[str, str]
+    path: list[str]
+    tree: int | None
+    """For an ensemble, whose path it is: the tree with a cut nearest to the row."""
+
+    def __str__(self) -> str:
+        cells = (f"{word(k)} = {'missing' if v is None else label(v)}" for k, v in self.row.items())
+        steps = (
+            self.path if len(self.path) <= _LONGEST_PATH else ["...", *self.path[-_LONGEST_PATH:]]
+        )
+        return "\n".join(
+            [
+                f"{self.origin}: {', '.join(cells)}",
+                f"path{f' in tree {self.tree}' if self.tree else ''}: {', '.join(steps) or 'no split'}",
+                *(
+                    f"{kind}: expected {self.expected[kind]}, got {self.got[kind]}"
+                    for kind in self.got
+                ),
+            ]
+        )
+
+
+def told(model: Model, answers: Answers, row: int, kind: str) -> str:
+    """One kind of answer for one row."""
+    if kind == "rule":
+        return (
+            "none" if answers.rules is None or not answers.rules[row] else str(answers.rules[row])
+        )
+    tables = {"probabilities": answers.probabilities, "scores": answers.scores, **answers.echoes}
+    table = tables.get(kind, answers.predictions)
+    values = [] if table is None else table[row].tolist()
+    if all(map(math.isnan, values)):
+        return "no answer"
+    if model.is_classifier and kind not in ("probabilities", "scores"):
+        names = [dict(enumerate(map(label, output.classes))) for output in model.outputs]
+        return ", ".join(
+            each.get(at, "no known class") for each, at in zip(names, values, strict=False)
+        )
+    return ", ".join(map(repr, values))
+
+
+def telling_path(evaluator: Evaluator, row: Floats) -> tuple[int | None, list[str]]:
+    """The number of the tree whose path runs closest to a cut, and that path."""
+    model, (values,) = evaluator.model, evaluator.inputs(row[None])
+    paths = [_path(tree, model.inputs, values) for tree in islice(model.trees, 5000)]
+    number = int(np.argmin([gap for _, gap in paths]))
+    return None if model.single_tree else number + 1, paths[number][0]
+
+
+def _path(tree: Tree, inputs: Sequence[Feature], values: Floats) -> tuple[list[str], float]:
+    steps, gap, node = [], math.inf, tree.nodes[0]
+    while not isinstance(node, Leaf):
+        feature, value = inputs[node.input], float(values[node.input])
+        if not (taken := [each for each in branches(node, feature) if value in each.region]):
+            break
+        child, region = taken[0]
+        steps.append(Notation().conjunction(inputs, {node.input: region}))
+        gaps = [abs(value - cut) / math.ulp(cut) for cut in getattr(node, "cuts", ())]
+        gap, node = min([gap, *gaps]), tree.nodes[child]
+    return steps, gap

@@ -1,0 +1,56 @@
+"""What `verify` found."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from rulec.verification.mismatch import Mismatch
+
+
+class Status(StrEnum):
+    AGREES = "agrees"
+    DIFFERS = "differs"
+    NOT_RUN = "not run"
+    """This machine lacks the toolchain."""
+    FAILED = "failed"
+    """The toolchain refused the files."""
+
+
+@dataclass(frozen=True)
+class Result:
+    target: str
+    folder: Path
+    status: Status
+    rows: int = 0
+    branches_covered: int = 0
+    branches: int = 0
+    mismatches: int = 0
+    near_ties: int = 0
+    moved_rows: int = 0
+    """Rows of the user's data that moved when they were put on an integer grid."""
+    first_mismatch: Mismatch | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    compared_with: str
+    results: tuple[Result, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether every target was run, and agreed."""
+        return all(result.status is Status.AGREES for result in self.results)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        lines = [f"Compared with {self.compared_with}.", *self.notes]
+        for each in self.results:
+            lines.append(
+                f"{each.target}: {each.status}, {each.mismatches} of {each.rows} rows differ"
+            )
+            lines += map(str, filter(None, (*each.notes, each.first_mismatch)))
+        return "\n".join(lines)

@@ -1,0 +1,84 @@
+"""The rows that one kind of target is tried on, with their true answers."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulec.evaluate import Answers, Evaluator
+from rulec.evaluate.rows import decode, encode
+from rulec.evaluate.source import Source
+from rulec.ir import Leaf
+from rulec.ir.tree import successors
+from rulec.passes.grid import Grid
+from rulec.passes.paths import unrestricted
+from rulec.verification.compare import Comparison
+from rulec.verification.mismatch import Mismatch, telling_path, told
+from rulec.verification.probes import make_probes
+from rulec.verification.truth import true_answers
+
+
+class Trial:
+    """The user's rows, which are a normal table, and then the probes; all on `grid` if given."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        source: Source | None,
+        data: pd.DataFrame | None = None,
+        grid: Grid | None = None,
+        splits: int | None = None,
+    ) -> None:
+        self.evaluator, features = evaluator, evaluator.model.features
+        probes = make_probes(evaluator, grid.restrict if grid else unrestricted, splits)
+        self.branches, self.data_index = (
+            probes.branches,
+            pd.Index([]) if data is None else data.index,
+        )
+        parts = [part for part in (data, decode(probes.rows, features)) if part is not None]
+        self.frame = pd.concat(parts, ignore_index=True)
+        self.rows, self.moved_rows = encode(self.frame, features), 0
+        if grid:
+            before, self.rows = self.rows, grid.snap(self.rows, features)
+            moved = (before != self.rows) & ~np.isnan(self.rows)
+            self.moved_rows = int(moved[: len(self.data_index)].any(axis=1).sum())
+            self.frame = decode(self.rows, features)
+        self.truth = true_answers(evaluator, source, self.frame, self.rows)
+
+    @cached_property
+    def branches_covered(self) -> int:
+        evaluator, flat = self.evaluator, self.evaluator.flat
+        reached = np.zeros(len(flat.leaves), dtype=np.bool_)
+        for _, _, leaves in evaluator.walk(self.rows[self.truth.valid]):
+            reached[leaves] = True
+        covered = 0
+        for number, tree in enumerate(evaluator.model.trees):
+            own = slice(*flat.first_leaf[number : number + 2])
+            taken = set(flat.leaf_node[own][reached[own]].tolist())
+            for index, node in reversed(list(enumerate(tree.nodes))):
+                if not isinstance(node, Leaf) and not taken.isdisjoint(successors(node)):
+                    taken.add(index)
+            covered += len(taken - {0})
+        return covered
+
+    def first_mismatch(self, got: Answers, comparison: Comparison) -> Mismatch:
+        model, row = self.evaluator.model, int(np.argmax(comparison.mismatches))
+        kinds = [kind for kind, wrong in comparison.wrong.items() if wrong[row]]
+        index = self.data_index
+        cells: dict[str, Any] = {
+            feature.name: None
+            if np.isnan(self.rows[row, place])
+            else self.frame.iloc[[row], place].item()
+            for place, feature in enumerate(model.features)
+            if place in model.used_inputs
+        }
+        tree, path = telling_path(self.evaluator, self.rows[row])
+        return Mismatch(
+            origin=f"data {index.name or 'row'} {index[row]}" if row < len(index) else "probe",
+            row=cells,
+            expected={kind: told(model, self.truth, row, kind) for kind in kinds},
+            got={kind: told(model, got, row, kind) for kind in kinds},
+            path=path,
+            tree=tree,
+        )
