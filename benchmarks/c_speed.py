@@ -1,6 +1,6 @@
 """Generated C against lleaves and LightGBM, on one thread, side by side.
 
-Every evaluator's answers are checked against LightGBM's, bit for bit, before it is timed.
+Each timed run is checked against LightGBM: rulec bit for bit, and lleaves to 1e-9.
 """
 
 import argparse
@@ -68,17 +68,18 @@ def contenders(booster, folder):
 
 
 def race(evaluators, rows):
-    """Each evaluator's best time in ns per row, over rounds in which they take turns."""
+    """Each evaluator's best time in ns per row as they take turns, and its rows that differ."""
     truth = evaluators["LightGBM"](rows)
-    best = dict.fromkeys(evaluators, np.inf)
+    best, unequal = dict.fromkeys(evaluators, np.inf), {}
     for _ in range(ROUNDS):
         for name, predict in evaluators.items():
             start = time.perf_counter()
             answers = predict(rows)
             best[name] = min(best[name], (time.perf_counter() - start) * 1e9 / len(rows))
-            if not np.array_equal(answers, truth):
+            unequal[name] = int((answers != truth).sum())
+            if np.abs(answers - truth).max() > (1e-9 if name == "lleaves" else 0):
                 raise SystemExit(f"{name} differs from LightGBM")
-    return best
+    return best, unequal
 
 
 def main():
@@ -87,15 +88,19 @@ def main():
     parser.add_argument("--trees", type=int, default=100)
     parser.add_argument("--leaves", type=int, default=31)
     options = parser.parse_args()
-    print("| data | evaluator | ns per row | against lleaves |\n|---|---|--:|--:|")
+    print("| data | evaluator | ns per row | against lleaves | rows not bit-equal |")
+    print("|---|---|--:|--:|--:|")
     for name, x, y in data_sets(options.data):
         fitted = lightgbm.LGBMRegressor(
             n_estimators=options.trees, num_leaves=options.leaves, verbose=-1
         ).fit(x[::2], y[::2])
         with tempfile.TemporaryDirectory() as folder:
-            times = race(contenders(fitted.booster_, Path(folder)), np.ascontiguousarray(x[1::2]))
+            times, unequal = race(
+                contenders(fitted.booster_, Path(folder)), np.ascontiguousarray(x[1::2])
+            )
         for evaluator, each in times.items():
-            print(f"| {name} | {evaluator} | {each:,.0f} | {times['lleaves'] / each:.2f}x |")
+            ratio = times["lleaves"] / each
+            print(f"| {name} | {evaluator} | {each:,.0f} | {ratio:.2f}x | {unequal[evaluator]:,} |")
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ def read_recipe(path: Path) -> Recipe:
 def compile_targets(
     model: LoadedModel, name: str, targets: Mapping[str, Mapping[str, Any]], data: Any, folder: Path
 ) -> dict[Path, Files]:
-    """Each target's files, by the subfolder that they belong in. `data` goes to those that use it."""
+    """Each target's files, by their subfolder. `data` goes to the targets that use it."""
     compiled = {}
     for title, options in targets.items():
         rows = {"data": data} if "data" in find_target(title).options.model_fields else {}

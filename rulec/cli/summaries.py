@@ -20,9 +20,8 @@ _STYLES = {
 
 def show_training(training: Training) -> None:
     (tree,) = training.model.ir.trees
-    print(
-        f"Trained a tree of {len(tree.leaves):,} rules and depth {tree.depth} on {training.rows:,} rows."
-    )
+    size = f"{len(tree.leaves):,} rules and depth {tree.depth}"
+    print(f"Trained a tree of {size} on {training.rows:,} rows.")
     if figures := ", ".join(f"{name} {value:.4g}" for name, value in training.metrics.items()):
         print(f"On {training.held_out:,} rows held out: {figures}.")
     for note in training.notes:

@@ -42,6 +42,6 @@ def positions(labels: ArrayLike, classes: Sequence[Label]) -> Floats:
 def labels(places: Floats, classes: Sequence[Label]) -> NDArray[Any]:
     """The class at each position; None for NaN."""
     if np.isnan(places).any():
-        return np.array([*classes, None], dtype=object)[np.nan_to_num(places, nan=-1).astype(int)]
+        return np.array([*classes, None], object).take(np.nan_to_num(places, nan=-1).astype(int))
     dtype = object if isinstance(classes[0], str) else None
     return np.array(classes, dtype=dtype)[places.astype(np.intp)]

@@ -37,7 +37,9 @@ class Evaluator:
             running = np.repeat(flat.base[:, None], len(inputs), 1).astype(self.model.precision)
             add_leaves(leaves, flat.values, flat.first_tree, self._linear, inputs, running)
             sums[:, block], first_leaves[block] = running, leaves[0]
-        return self._finish(sums, first_leaves, self.refusals(rows).any(axis=1), OPERATIONS)
+        return self._finish(
+            sums, first_leaves, np.asarray(self.refusals(rows).any(axis=1)), OPERATIONS
+        )
 
     def leaf_answers(self) -> Answers:
         """For a single tree: the answer of each of `flat.leaves`."""

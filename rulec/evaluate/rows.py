@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulec.errors import RulecError, located
-from rulec.ir import Feature
+from rulec.ir import Feature, Label
 from rulec.passes.columns import find_columns
 from rulec.passes.flatten import Floats
 
@@ -84,6 +84,7 @@ def encode(table: Table, features: Sequence[Feature]) -> Floats:
 def _encode_column(column: "pd.Series[Any]", feature: Feature) -> Floats:
     if feature.categories is None:
         return numbers(column)
+    distinct: Sequence[Label]
     if feature.is_text:
         places, distinct = words(column)
     else:

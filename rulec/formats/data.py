@@ -47,7 +47,7 @@ class Data:
     def for_training(
         self, *, label: str, ignore: Sequence[str] = ()
     ) -> "tuple[pd.DataFrame, pd.Series[Any]]":
-        """The features and the labels. A column without a name is a saved index, and is left out."""
+        """The features and the labels. A nameless column is a saved index, and is left out."""
         label, *ignored = (self.find([name])[0] for name in (label, *ignore))
         with located(self.path):
             names = [name for name in self.cells if name not in (label, *ignored, "")]

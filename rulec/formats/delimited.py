@@ -72,11 +72,8 @@ def _records(text: str, separator: str, limit: int | None = None) -> dict[int, l
     )
     try:
         filled = (cells for cells in reader if any(map(str.strip, cells)))
-        return {
-            reader.line_num: cells
-            for cells in islice(filled, limit)
-            if not cells[0].startswith("sep=")
-        }
+        numbered = ((reader.line_num, cells) for cells in islice(filled, limit))
+        return {line: cells for line, cells in numbered if not cells[0].startswith("sep=")}
     except csv.Error as error:
         raise RulecError(f"line {reader.line_num}: {error}; check its quotes") from None
 

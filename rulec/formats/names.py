@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from rulec.errors import RulecError
 
 _SHADOWS = frozenset(
-    ["arrays", "double", "float", "hashmap", "illegalargumentexception", "input", "integer", "list", "long", "map", "math", "stddef", "stdint", "string", "suppresswarnings"]
+    """arrays double float hashmap illegalargumentexception input integer list long map
+    math stddef stdint string suppresswarnings""".split()
 )
 """As a C header or a Java class, these would hide one that generated code needs."""
 

@@ -90,7 +90,7 @@ class _Values(Transformer[Token, Any]):
         return (int(token) if whole else value) * (-1 if minus else 1)
 
     def boolean(self, token: Token) -> bool:
-        return token == "true"
+        return str(token) == "true"
 
     def constant(self, token: Token) -> Expr:
         return float(self.number(None, token))

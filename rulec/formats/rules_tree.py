@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from typing import NamedTuple
 
@@ -74,7 +75,8 @@ def tree_of_rules(rules: Sequence[Rule], inputs: Sequence[Feature]) -> Tree:
             for side, cells in enumerate((here & left, here & ~left))
         }
 
-    return Tree.grow((list(range(len(rules))), {}), expand)
+    root: _State = list(range(len(rules))), {}
+    return Tree.grow(root, expand)
 
 
 def _choose(
@@ -162,7 +164,7 @@ class _Axis:
         runs = sorted(
             (last, side) for side in (0, 1) for _, last in _runs(sides[side] & ~self.missing)
         )
-        ends = [run for run, after in zip(runs, runs[1:], strict=False) if run[1] != after[1]]
+        ends = [run for run, after in pairwise(runs) if run[1] != after[1]]
         children = (*(side for _, side in ends), runs[-1][1])
         return NumberSplit(
             self.index, tuple(self.cuts[last] for last, _ in ends), children, missing

@@ -54,7 +54,7 @@ def import_object(fitted: Any) -> Imported:
                 )
                 return imported
         raise RulecError(
-            "rulec cannot import this; give a scikit-learn tree or forest, a LightGBM model, or a path"
+            "cannot be imported; give a scikit-learn tree or forest, a LightGBM model or a path"
         )
 
 

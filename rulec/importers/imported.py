@@ -42,5 +42,5 @@ def numeric_features(
     return tuple(Feature(str(name), required=required) for name in given)
 
 
-def sum_names(count: int, stem: str = "sum") -> tuple[str, ...]:
+def sum_names(count: int, stem: str = "raw") -> tuple[str, ...]:
     return (stem,) if count == 1 else tuple(f"{stem}{place}" for place in range(count))

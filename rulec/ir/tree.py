@@ -92,7 +92,8 @@ class Tree:
             siblings[key] = len(nodes)
             node, states = expand(state)
             nodes.append(node)
-            places.append(children := {})
+            children: dict[int, int] = {}
+            places.append(children)
             if not isinstance(node, Leaf):
                 pending += [(states[child], children, child) for child in successors(node)[::-1]]
         return Tree(

@@ -5,7 +5,6 @@ Both layouts only find leaves. The leaves are then added in tree order, so sums 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,9 @@ from rulec.passes.flatten import PLAIN, Flat, Floats, Ints
 
 MASK_BUDGET = 4 << 20
 """The most bytes of masks. Past this they leave the cache, and the source gets slow to build."""
+
+_GROUP_BITS = 512
+"""A group's masks for one rank fill at most one cache line."""
 
 _NO_TREE = -1
 
@@ -28,8 +30,10 @@ class Masks:
     (Lucchese and others, SIGIR 2015).
     """
 
-    masks: NDArray[np.unsignedinteger[Any]]
-    """Indexed by group, rank and lane."""
+    words: NDArray[np.uint64]
+    """By group and rank: the masks of the group's trees, one after another from the lowest bit."""
+    bits: int
+    """In each mask."""
     first_leaf: Ints
     """For each group and lane."""
     kind = "masks"
@@ -67,9 +71,9 @@ class Tables:
 
 def plan_tables(flat: Flat, inputs: Sequence[Feature], *, keep_leaves: bool) -> Tables:
     """Choose the faster layout. With `keep_leaves`, row `i` of the values is leaf `i` of `flat`."""
-    ranking = rank(flat, inputs)
-    counts = np.diff(flat.first_tree)
-    lanes = min(8, 1 << int(counts.max() - 1).bit_length())
+    ranking, counts = rank(flat, inputs), np.diff(flat.first_tree)
+    bits = _mask_bits(flat, ranking)
+    lanes = min(_GROUP_BITS // bits if bits else 8, 16, _power_of_two(int(counts.max())))
     first_group = np.cumsum([0, *-(-counts // lanes)])
     trees = np.full(first_group[-1] * lanes, _NO_TREE)
     for group, first, count in zip(first_group, flat.first_tree, counts, strict=False):
@@ -77,26 +81,29 @@ def plan_tables(flat: Flat, inputs: Sequence[Feature], *, keep_leaves: bool) -> 
     trees = trees.reshape(-1, lanes)
 
     values = np.vstack([flat.values, np.zeros(flat.values.shape[1])])
-    if mask_type := _mask_type(flat, ranking, trees.size):
-        return Tables(ranking, _masks(flat, ranking, trees, mask_type), lanes, first_group, values)
+    if bits:
+        masks = _masks(flat, ranking, trees, max(bits, 64 // lanes))
+        return Tables(ranking, masks, lanes, first_group, values)
     row = np.arange(len(values))
     if not keep_leaves:
         values, row = np.unique(values, axis=0, return_inverse=True)
     return Tables(ranking, _walks(flat, ranking, trees, row.ravel()), lanes, first_group, values)
 
 
-def _mask_type(flat: Flat, ranking: Ranking, trees: int) -> np.dtype[Any] | None:
-    """The type of a mask, if masks are the better layout."""
-    leaves = int(np.diff(flat.first_leaf).max())
-    if leaves > 64 or len(flat.root) == 1:
-        return None
-    dtype = np.min_scalar_type((1 << leaves) - 1)
-    # Sixteen bytes of masks cost about a third of a step down a tree.
-    cheaper = len(ranking.columns) * dtype.itemsize / 48 < np.log2(leaves) + 2
-    return dtype if cheaper and ranking.ranks * trees * dtype.itemsize <= MASK_BUDGET else None
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
 
 
-def _masks(flat: Flat, ranking: Ranking, trees: Ints, dtype: np.dtype[Any]) -> Masks:
+def _mask_bits(flat: Flat, ranking: Ranking) -> int | None:
+    """The bits in one tree's mask, if masks are the better layout."""
+    bits, trees = max(8, _power_of_two(int(np.diff(flat.first_leaf).max()))), len(flat.root)
+    # A step down a tree costs about as much as combining eight words of masks.
+    cheaper = len(ranking.columns) * bits / 64 < 8 * 1.5 * np.log2(bits)
+    fits = bits <= _GROUP_BITS // 2 and ranking.ranks * trees * bits // 8 <= MASK_BUDGET
+    return bits if cheaper and fits and trees > 1 else None
+
+
+def _masks(flat: Flat, ranking: Ranking, trees: Ints, bits: int) -> Masks:
     left, right = flat.left.tolist(), flat.right.tolist()
     leftmost = [0] * len(left)
 
@@ -106,19 +113,19 @@ def _masks(flat: Flat, ranking: Ranking, trees: Ints, dtype: np.dtype[Any]) -> M
     for test in reversed(range(len(left))):
         leftmost[test] = first_leaf(left[test])
 
-    full = int(np.iinfo(dtype).max)
-    masks = np.full((len(flat.root) + 1, ranking.ranks), full, dtype=dtype)
+    masks = np.full((len(flat.root) + 1, ranking.ranks, bits // 8), 255, dtype=np.uint8)
     for tree, start in enumerate(flat.first_leaf[:-1].tolist()):
         for test in range(flat.first_test[tree], flat.first_test[tree + 1]):
             on_left = (1 << first_leaf(right[test]) - start) - (1 << leftmost[test] - start)
+            others = ~np.frombuffer(on_left.to_bytes(bits // 8, "little"), dtype=np.uint8)
             column = ranking.columns[ranking.column[test]]
             by_rank = masks[tree, column.first : column.first + column.ranks]
             if flat.region[test] == PLAIN:
-                end = column.ranks - flat.missing_left[test]
-                by_rank[ranking.limit[test] + 1 : end] &= dtype.type(full ^ on_left)
+                by_rank[ranking.limit[test] + 1 : column.ranks - flat.missing_left[test]] &= others
             else:
-                by_rank[ranking.goes_right[flat.region[test]]] &= dtype.type(full ^ on_left)
-    return Masks(masks[trees].transpose(0, 2, 1), flat.first_leaf[trees])
+                by_rank[ranking.goes_right[flat.region[test]]] &= others
+    packed = masks[trees].transpose(0, 2, 1, 3).reshape(len(trees), ranking.ranks, -1)
+    return Masks(np.ascontiguousarray(packed).view("<u8"), bits, flat.first_leaf[trees])
 
 
 def _walks(flat: Flat, ranking: Ranking, trees: Ints, row: Ints) -> Walks:
@@ -134,6 +141,6 @@ def _walks(flat: Flat, ranking: Ranking, trees: Ints, row: Ints) -> Walks:
     limit[is_test] = np.where(plain, ranking.limit[tests], first_bit[flat.region[tests]])
     following[is_test] = len(roots) + 2 * tests
 
-    bits = np.concatenate([[False, True], *ranking.goes_right]) if flat.regions else []
-    sides = np.packbits(np.array(bits, dtype=np.bool_), bitorder="little").astype(np.int64)
+    bits = np.concatenate([np.array([False, True] * bool(flat.regions), bool), *ranking.goes_right])
+    sides = np.packbits(bits, bitorder="little").astype(np.int64)
     return Walks(np.column_stack([slot, limit, following]), sides, np.arange(len(roots))[trees])

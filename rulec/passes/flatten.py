@@ -52,7 +52,7 @@ class Flat:
     """Where each sum is in the raveled `base`."""
 
     def linear_terms(self) -> tuple[Ints, Floats, Ints, Floats]:
-        """Per leaf, its first term (the total at the end) and constant; per term, input and weight."""
+        """Each leaf's first term (then the total) and constant; each term's input and weight."""
         linear = [leaf.linear for leaf in self.leaves]
         terms = [term for each in linear if each for term in each.terms]
         return (

@@ -42,7 +42,8 @@ def drop_unreachable(model: Model, restrict: Restrict = unrestricted) -> Model:
                     return relink(node, moved), {child: (child, live[child]) for child in live}
             return node, {}
 
-        return Tree.grow((0, {}), expand)
+        everywhere: Box = {}
+        return Tree.grow((0, everywhere), expand)
 
     return map_trees(model, rewrite)
 

@@ -39,13 +39,13 @@ def run_fixed(job: Run) -> Answers:
     for index, (name, column) in enumerate(job.frame.items()):
         if name in categories:
             places = {label: place for place, (label, _) in enumerate(categories[name])}
-            known = column.map(places).fillna(len(places))
-            rows[:, index] = known.where(column.notna(), len(places) + 1)
+            known = [places.get(value, len(places)) for value in column.tolist()]
+            rows[:, index] = np.where(column.isna(), len(places) + 1, known)
         else:
             rows[:, index] = fixed.grid.integers(index, column.to_numpy())
     rows.tofile(job.scratch / "rows.bin")
     _build_and_run(job, "drivers/c-fixed.c.j2", fixed=fixed, categories=categories)
-    return read_answers(job, "predict")
+    return read_answers(job, None)
 
 
 def _build_and_run(job: Run, template: str, **view: object) -> None:

@@ -1,8 +1,8 @@
 """The files through which a compiled driver gets rows and gives answers.
 
 `rows.bin` holds doubles, row after row; in a text column, each is a place in `words.bin`, whose
-UTF-8 words end in a zero byte. For each row, `answers.bin` has the predictions from two entry
-points, the probabilities and the scores. `rules.bin` has each row's rule id, like a word.
+UTF-8 words end in a zero byte. For each row, `answers.bin` has the predictions from each entry
+point, the probabilities and the scores. `rules.bin` has each row's rule id, like a word.
 """
 
 import numpy as np
@@ -29,10 +29,12 @@ def write_rows(job: Run) -> int:
     return len(vocabulary)
 
 
-def read_answers(job: Run, second_entry: str) -> Answers:
+def read_answers(job: Run, second_entry: str | None) -> Answers:
     signature = job.manifest.signature
     outputs = len(signature.classes)
-    ends = np.cumsum([outputs, outputs, signature.probabilities, signature.scores])
+    ends = np.cumsum(
+        [outputs, outputs * bool(second_entry), signature.probabilities, signature.scores]
+    )
     table = np.fromfile(job.scratch / "answers.bin")
     if table.size != len(job.frame) * ends[-1]:
         raise RulecError("the program ended before it had answered every row")
@@ -48,5 +50,5 @@ def read_answers(job: Run, second_entry: str) -> Answers:
         probabilities if signature.probabilities else None,
         scores if signature.scores else None,
         rules,
-        echoes={second_entry: echo},
+        echoes={second_entry: echo} if second_entry else {},
     )

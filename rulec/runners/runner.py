@@ -52,8 +52,8 @@ def find_program(name: str, folders: Sequence[Path] = ()) -> str | None:
     return next((found for path in paths if (found := shutil.which(name, path=path))), None)
 
 
-def execute(command: Sequence[object], folder: Path, doing: str, **options: Any) -> str:
-    """Run a program to its end and give its output, or refuse with its first complaints."""
+def execute(command: Sequence[object], folder: Path, doing: str, **options: Any) -> None:
+    """Run a program to its end, or refuse with its first complaints."""
     arguments = list(map(str, command))
     try:
         done = subprocess.run(
@@ -72,4 +72,3 @@ def execute(command: Sequence[object], folder: Path, doing: str, **options: Any)
         lines = [line[:200] for line in (done.stderr + done.stdout).splitlines() if line.strip()]
         shown = [line for line in lines if "error" in line.lower()] or lines
         raise RulecError("\n".join([f"{doing} failed with status {done.returncode}", *shown[:3]]))
-    return done.stdout

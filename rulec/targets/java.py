@@ -16,7 +16,11 @@ from rulec.targets.curly import Constants, CurlyNotation, Plan
 from rulec.targets.target import Job, Options, Target
 
 _KEYWORDS = frozenset(
-    ["_", "abstract", "assert", "boolean", "break", "byte", "case", "catch", "char", "class", "const", "continue", "default", "do", "double", "else", "enum", "extends", "false", "final", "finally", "float", "for", "goto", "if", "implements", "import", "instanceof", "int", "interface", "long", "native", "new", "null", "package", "private", "protected", "public", "return", "short", "static", "strictfp", "super", "switch", "synchronized", "this", "throw", "throws", "transient", "true", "try", "void", "volatile", "while"]
+    """_ abstract assert boolean break byte case catch char class const continue default
+    do double else enum extends false final finally float for goto if implements
+    import instanceof int interface long native new null package private protected
+    public return short static strictfp super switch synchronized this throw throws
+    transient true try void volatile while""".split()
 )
 _FUNCTIONS = {
     **{op: f"Math.{op}({{}})" for op in ("exp", "log", "min", "max")},

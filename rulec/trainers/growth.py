@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.jit import jit
 from rulec.passes.flatten import Flags, Floats, Ints
@@ -178,7 +179,9 @@ def _tally(
 
 
 @jit
-def _partition(order: Indices, ranks: Indices, goes_left: Indices, spare: Indices) -> None:
+def _partition(
+    order: Indices, ranks: Indices, goes_left: NDArray[np.uint8], spare: Indices
+) -> None:
     """Move the left rows to the front, keeping each side in order, without a branch."""
     kept = moved = np.uint64(0)
     for place in range(len(order)):

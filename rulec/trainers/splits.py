@@ -68,8 +68,8 @@ def best_cut(
             left_terms += term(left[k], entropy)
             right_terms += term(total[k] - left[k], entropy)
         for step in range(min(present, count - extra - min_leaf)):
-            place = np.uint64(step)
-            row = order[place]
+            at = np.uint64(step)  # Unsigned, which spares a check for negative indices.
+            row = order[at]
             k, moved = group[row], amount[row]
             before, rest = left[k], total[k] - left[k]
             left[k] = before + moved
@@ -78,7 +78,7 @@ def best_cut(
             right_terms += term(rest - moved, entropy) - term(rest, entropy)
             score = purity(left_terms, left_weight, entropy)
             score += purity(right_terms, weight - left_weight, entropy)
-            if score > best and ranks[place] != ranks[place + np.uint64(1)]:  # noqa: SIM102
+            if score > best and ranks[at] != ranks[at + np.uint64(1)]:  # noqa: SIM102
                 if step + extra + 1 >= min_leaf and left_weight < weight:
                     best, best_place, best_side = score, step + 1, missing_left == 1
     return best, best_place, best_side

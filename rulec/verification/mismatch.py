@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -31,19 +30,11 @@ class Mismatch:
 
     def __str__(self) -> str:
         cells = (f"{word(k)} = {'missing' if v is None else label(v)}" for k, v in self.row.items())
-        steps = (
-            self.path if len(self.path) <= _LONGEST_PATH else ["...", *self.path[-_LONGEST_PATH:]]
-        )
-        return "\n".join(
-            [
-                f"{self.origin}: {', '.join(cells)}",
-                f"path{f' in tree {self.tree}' if self.tree else ''}: {', '.join(steps) or 'no split'}",
-                *(
-                    f"{kind}: expected {self.expected[kind]}, got {self.got[kind]}"
-                    for kind in self.got
-                ),
-            ]
-        )
+        steps = ["..."] * (len(self.path) > _LONGEST_PATH) + self.path[-_LONGEST_PATH:]
+        path = f"path in tree {self.tree}" if self.tree else "path"
+        lines = [f"{self.origin}: {', '.join(cells)}", f"{path}: {', '.join(steps) or 'no split'}"]
+        lines += [f"{k}: expected {self.expected[k]}, got {self.got[k]}" for k in self.got]
+        return "\n".join(lines)
 
 
 def told(model: Model, answers: Answers, row: int, kind: str) -> str:
@@ -68,7 +59,7 @@ def told(model: Model, answers: Answers, row: int, kind: str) -> str:
 def telling_path(evaluator: Evaluator, row: Floats) -> tuple[int | None, list[str]]:
     """The number of the tree whose path runs closest to a cut, and that path."""
     model, (values,) = evaluator.model, evaluator.inputs(row[None])
-    paths = [_path(tree, model.inputs, values) for tree in islice(model.trees, 5000)]
+    paths = [_path(tree, model.inputs, values) for tree in model.trees]
     number = int(np.argmin([gap for _, gap in paths]))
     return None if model.single_tree else number + 1, paths[number][0]
 

@@ -57,8 +57,8 @@ def _pandas_places(text: ModelText) -> list[int]:
         or forward != _first_fit(list(enumerate(infos))[::-1], lists[::-1])[::-1]
     ):
         raise RulecError(
-            "LightGBM did not record which columns were pandas categories, and here that cannot be "
-            "worked out; train with every categorical column, and no other, as an unordered category"
+            "LightGBM did not record which columns were pandas categories, and here that is "
+            "ambiguous; train with every categorical column as an unordered pandas category"
         )
     return forward
 

@@ -19,7 +19,10 @@ _ZERO = float(np.float32(1e-35))
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_MISSING, _ZERO_MISSING, _NAN_MISSING = range(3)
 _FIELDS = frozenset(
-    ["num_leaves", "num_cat", "split_feature", "split_gain", "threshold", "decision_type", "left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "internal_value", "internal_weight", "internal_count", "cat_boundaries", "cat_threshold", "is_linear", "leaf_const", "num_features", "leaf_features", "leaf_coeff", "shrinkage"]
+    """num_leaves num_cat split_feature split_gain threshold decision_type left_child
+    right_child leaf_value leaf_weight leaf_count internal_value internal_weight
+    internal_count cat_boundaries cat_threshold is_linear leaf_const num_features
+    leaf_features leaf_coeff shrinkage""".split()
 )
 
 

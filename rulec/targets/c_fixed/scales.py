@@ -40,8 +40,7 @@ def choose_grid(model: Model, flat: Flat, scale: Scale, data: Floats | None) -> 
         if index in model.used_inputs or data is not None:
             low = min(low, float(values.min()) * scales[-1])
             high = max(high, float(values.max()) * scales[-1])
-    if max(-low, high) > EXACT // 8:
-        raise RulecError("at this scale an input passes 2^50; give a smaller scale")
+    low, high = max(low, -EXACT), min(high, EXACT)
     reserves = any(not model.features[index].required for index in model.used_inputs)
     grids = (Grid(tuple(scales), *kind, reserves) for kind in _TYPES)
     return next(

@@ -79,7 +79,7 @@ class _Builder:
         if any(feature.is_text for feature in model.features):
             matrix = graph.join(list(map(self._read_column, ports, model.features)))
         else:
-            shape = [_ROWS, len(ports)]
+            shape = (_ROWS, len(ports))
             self.inputs.append(helper.make_tensor_value_info("input", TensorProto.DOUBLE, shape))
             matrix = "input"
         self.first = graph.columns(matrix, [0])

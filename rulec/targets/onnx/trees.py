@@ -30,7 +30,7 @@ def find_leaves(
     plain = flat.region == PLAIN
     lone = np.flatnonzero(flat.root < 0)  # Each needs a test, with its leaf on both sides.
 
-    def extended(values: NDArray[Any], filler: object) -> NDArray[Any]:
+    def extended(values: NDArray[Any], filler: Any) -> NDArray[Any]:
         return np.concatenate([values, np.broadcast_to(filler, lone.shape)])
 
     left, right = extended(flat.left, flat.root[lone]), extended(flat.right, flat.root[lone])
@@ -97,7 +97,7 @@ def add_leaves(graph: Graph, model: Model, flat: Flat, matrix: str, leaves: str)
         values = _linear(graph, flat, matrix, leaves, values)
     rows = graph.apply("Shape", leaves, end=1)
     shape = graph.apply("Concat", rows, graph.integers([1, flat.base.shape[1]]), axis=0)
-    sums = {}
+    sums: dict[str, str] = {}
     for number, ensemble in enumerate(model.ensembles):
         first, end = flat.first_tree[number : number + 2]
         own = values if len(model.ensembles) == 1 else graph.columns(values, range(first, end))
