@@ -1,0 +1,84 @@
+"""What many tests share: the targets, small data, and running things for real."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulec
+from rulec.verification.report import Status
+
+ROOT = Path(__file__).parent.parent
+TARGETS = ["rules", "sql", "sql:duckdb", "sql:postgres", "c", "c-fixed", "java", "onnx"]
+
+
+def lacking(reason):
+    """In CI a missing toolchain is a failure. Elsewhere the test is skipped."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_program(name, package):
+    return shutil.which(name) or lacking(f"needs {name}: apt install {package}")
+
+
+def verified(model, folder, data=None):
+    report = rulec.verify(model, folder, data=data, database=os.environ.get("RULEC_DATABASE"))
+    for result in report.results:
+        if result.status is Status.NOT_RUN:
+            lacking(result.notes[0])
+    return report
+
+
+def assert_agrees(model, target, folder, data=None, **options):
+    """Compile, run in the real toolchain, and compare with the source library."""
+    rulec.compile(model, target, **options).write(folder)
+    report = verified(model, folder, data)
+    assert report.ok, str(report)
+    return report.results[0]
+
+
+def command(*arguments, cwd=None, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", "rulec", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        env={**os.environ, "PYTHONIOENCODING": "utf-8", **environment},
+        check=False,
+    )
+
+
+def applicants(rows=300, seed=0, missing=0.1):
+    """Numbers with two decimals, a text category, missing values, and a risk to learn."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(18, 70, rows).astype(float),
+            "income": random.lognormal(3, 0.5, rows).round(2),
+            "balance": random.normal(0, 2, rows).round(2),
+            "job": random.choice(["fixed", "freelance", "none", "part-time", "retired"], rows),
+        }
+    )
+    risk = (
+        1.5 * frame["job"].isin(["none", "part-time"])
+        - 0.06 * (frame["income"] - 20)
+        - 0.4 * frame["balance"]
+        + 1.0 * (frame["age"] < 30)
+        + random.normal(-1, 0.7, rows)
+    )
+    for column in ("income", "job"):
+        frame[column] = frame[column].mask(random.random(rows) < missing)
+    return frame, risk.rename("risk")
+
+
+def verdicts(risk):
+    return pd.Series(np.where(risk > 0, "bad", "good"), name="status")
+
+
+def grades(risk):
+    return pd.Series(np.digitize(risk, [-1.2, 0.3]) * 10 + 10, name="grade")

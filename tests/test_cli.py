@@ -1,0 +1,160 @@
+"""The commands, run as a user runs them."""
+
+import io
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import rulec
+from rulec.runners.c import find_compiler
+from tests.cases import FRAME, RISK
+from tests.support import ROOT, command, verdicts
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    FRAME.assign(status=verdicts(RISK)).to_csv(folder / "data.csv", index=False)
+    done = command("train", "data.csv", "--label", "status", "-o", "loan.json", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert "rows held out: accuracy" in done.stdout
+    assert "taken to be bad, the rarest" in done.stdout
+    return folder
+
+
+def test_compile_check_and_verify(project, tmp_path):
+    compile = [
+        "compile",
+        project / "loan.json",
+        "-t",
+        "c-fixed",
+        "-t",
+        "sql:sqlite",
+        "-o",
+        tmp_path,
+    ]
+    compile += ["--table", "people", "--scale", "100", "--scale", "age=1"]
+    assert command(*compile, "--check").returncode == 1
+    assert not list(tmp_path.iterdir())
+    assert command(*compile, PYTHONHASHSEED="1").returncode == 0
+    assert command(*compile, "--check", PYTHONHASHSEED="2").returncode == 0
+    verify = ["verify", project / "loan.json", tmp_path, "--data", project / "data.csv"]
+    assert command(*verify).returncode == 0
+
+    query = tmp_path / "sql-sqlite" / "loan.sql"
+    query.write_text(
+        query.read_text().replace("THEN 'bad'", "THEN 'good'").replace("ELSE 'bad'", "ELSE 'good'")
+    )
+    done = command(*verify)
+    assert done.returncode == 1
+    assert "data line" in done.stdout
+    assert "expected bad, got good" in done.stdout
+    assert command(*compile, "--check").returncode == 1
+
+
+def test_predict(project):
+    done = command("predict", "loan.json", "data.csv", "--keep", "status", cwd=project)
+    result = pd.read_csv(io.StringIO(done.stdout), converters={"probability_bad": float})
+    model = rulec.load(project / "loan.json")
+    assert list(result) == [
+        "status",
+        "prediction",
+        "probability_bad",
+        "probability_good",
+        "rule_id",
+    ]
+    assert result["prediction"].tolist() == model.predict(FRAME).tolist()
+    assert result["probability_bad"].tolist() == model.predict_proba(FRAME)[:, 0].tolist()
+
+
+def test_predict_leaves_no_answer_empty_and_formulas_inert(tmp_path):
+    tree = rulec.CARTClassifier(unseen="error").fit(pd.DataFrame({"c": ["a", "b"]}), ["=1+1", "-2"])
+    rulec.load(tree).save(tmp_path / "m.json")
+    (tmp_path / "d.csv").write_text("c\na\nnew\nb\n")
+    done = command("predict", "m.json", "d.csv", cwd=tmp_path)
+    assert [line.split(",")[0] for line in done.stdout.splitlines()[1:]] == ["'=1+1", "", "-2"]
+    assert done.returncode == 1
+    assert "line 3, column 'c'" in done.stderr
+
+
+def test_the_loan_example_needs_no_system_package(tmp_path):
+    bare = {"cwd": tmp_path, "PATH": "", "JAVA_HOME": "", "CC": ""}
+    assert command("example", "loan", **bare).returncode == 0
+    done = command("build", "loan", **bare)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("agrees") == 4
+    assert "not run" in done.stdout
+    assert "needs a JDK" in done.stdout
+    assert command("build", "loan", "--strict", **bare).returncode == 2
+    assert command("verify", "loan/build/loan.json", "loan/build", **bare).returncode == 2
+    assert "exists already" in command("example", "loan", **bare).stderr
+
+
+def test_the_sensor_example_runs_as_firmware(tmp_path):
+    command("example", "sensor", tmp_path)
+    assert command("build", "--strict", cwd=tmp_path).returncode == 0
+    subprocess.run([*find_compiler(), "main.c", "-o", "demo.exe"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "demo.exe"], text=True) == "replace the bearing\n"
+
+
+def test_the_readme_shows_real_output(tmp_path):
+    done = command("build", ROOT / "examples" / "loan", "-o", "build", cwd=tmp_path)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    for line in done.stdout.splitlines():
+        if line.startswith(("Trained", "On ", "rules ", "sql:sqlite ", "onnx ")):
+            assert " ".join(line.split()) in " ".join(readme.split())
+    assert "Trained" in done.stdout
+
+
+RECIPE = 'name = "loan"\nmodel = "{model}"\n[targets.rules]\n'
+
+
+def test_a_recipe_can_import(project, tmp_path):
+    (tmp_path / "rulec.toml").write_text(RECIPE.format(model=(project / "loan.json").as_posix()))
+    assert command("build", tmp_path).returncode == 0
+    assert (tmp_path / "build" / "rules" / "loan.rules").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[targets.rules]", "[targets.rules", "not valid TOML"),
+        ("[targets.rules]", "[targets.rules]\n[targets.sql]\ntabel = 1", "did you mean 'table'"),
+        ('name = "loan"', 'name = "../loan"', "must start with a letter"),
+        ('name = "loan"', 'name = "loan"\noutput = "../x"', "inside the recipe's folder"),
+        ("model =", "modle =", "modle: unknown key"),
+    ],
+)
+def test_a_bad_recipe_writes_nothing(old, new, message, project, tmp_path):
+    text = RECIPE.replace(old, new).format(model=(project / "loan.json").as_posix())
+    (tmp_path / "rulec.toml").write_text(text)
+    done = command("build", tmp_path)
+    assert done.returncode == 2
+    assert "rulec.toml: " in done.stderr
+    assert message in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["rulec.toml"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train data.csv --label state -o m.json", "data.csv: has no column 'state'"),
+        ("train data.csv --label status --positive worse -o m.json", "unknown positive class"),
+        ("compile data.csv -t c -o out", "data.csv: is not a model"),
+        ("compile loan.json -t c -o out --table t", "--table does not apply to c"),
+        ("compile loan.json -t c -o data.csv", "cannot be written"),
+        ("verify loan.json nowhere", "nowhere: is not a folder"),
+    ],
+)
+def test_an_error_is_short_and_exits_with_2(arguments, message, project):
+    done = command(*arguments.split(), cwd=project)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, rulec.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

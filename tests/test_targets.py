@@ -1,0 +1,243 @@
+"""What generated code promises besides its answers."""
+
+import ctypes
+import sqlite3
+import struct
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+
+import rulec
+from rulec.render import render
+from rulec.runners.c import find_compiler
+from rulec.targets.c_fixed.arithmetic import routines
+from tests.cases import CASES, FRAME, NUMBERS, RISK
+from tests.golden import GOLDEN, REFUSALS, folder_of
+from tests.support import TARGETS, assert_agrees, need_program, verdicts, verified
+
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+TREE = rulec.CARTClassifier(max_depth=3).fit(FRAME, verdicts(RISK))
+
+
+def build(folder, *arguments, compiler=None):
+    command = [*(compiler or find_compiler()), *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("compiler", [("gcc", "-std=c99"), ("clang", "-std=c99"), ("g++", "-xc++")])
+def test_c_is_clean_and_models_share_a_program(compiler, tmp_path):
+    need_program(compiler[0], compiler[0])
+    deep = RandomForestRegressor(2, max_leaf_nodes=300, random_state=0).fit(
+        *[np.random.default_rng(0).random((900, 2))] * 2
+    )
+    models = {case: GOLDEN / case / "model.json" for case in CASES}
+    models |= {"deep": deep, "large": rulec.CARTRegressor().fit(FRAME, RISK)}
+    lines = []
+    for name, model in models.items():
+        rulec.compile(model, "c", name=name).write(tmp_path)
+        lines.append(f'#include "{name}.c"')
+        for optimize in () if (name, "c-fixed") in REFUSALS else ("size", "speed"):
+            rulec.compile(model, "c-fixed", name=f"{name}_{optimize}", optimize=optimize).write(
+                tmp_path
+            )
+            lines += [f'#include "{name}_{optimize}.h"'] * 2
+    (tmp_path / "all.c").write_text("\n".join([*lines, ""]))
+    done = build(tmp_path, *STRICT, "-O2", "-c", "all.c", compiler=compiler)
+    assert done.returncode == 0, done.stderr[:3000]
+
+
+def test_c_refuses_fast_math(tmp_path):
+    done = build(tmp_path, "-ffast-math", "-c", folder_of("multiway", "c") / "model.c")
+    assert "without fast-math" in done.stderr
+
+
+@pytest.mark.parametrize("case", ["lightgbm_linear_leaves", "derived_input", "lightgbm_softmax"])
+@pytest.mark.parametrize(
+    "flags",
+    ["-march=native -ffp-contract=fast", "-fsanitize=address,undefined -fno-sanitize-recover"],
+)
+def test_c_is_exact_with_fused_multiply_add_and_sound_under_sanitizers(case, flags, monkeypatch):
+    monkeypatch.setenv("CC", f"{need_program('gcc', 'gcc')} {flags}")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    for target in ("c", "c-fixed"):
+        if (case, target) not in REFUSALS:
+            report = verified(GOLDEN / case / "model.json", folder_of(case, target))
+            assert report.ok, str(report)
+
+
+def test_the_ziglang_wheel_is_enough_for_c(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("CC", raising=False)
+    assert find_compiler()[0] == sys.executable
+    assert_agrees(TREE, "c", tmp_path)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if (case, "c-fixed") not in REFUSALS])
+def test_c_fixed_has_no_floating_point(case, tmp_path):
+    source = "#include <stddef.h>\n#include <stdint.h>\n"
+    source += '#pragma GCC poison float double\n#include "model.h"\n'
+    (tmp_path / "use.c").write_text(source)
+    done = build(tmp_path, "-I", folder_of(case, "c-fixed"), "-c", "use.c")
+    assert done.returncode == 0, done.stderr
+
+
+def test_integer_arithmetic_is_the_hardwares(tmp_path):
+    ops = {"add": np.add, "multiply": np.multiply, "divide": np.divide}
+    body = render(
+        "c-fixed/arithmetic.h.j2", name="t", NAME="T", routines=routines(["log", "exp", "float32"])
+    )
+    exports = [f"uint64_t {op}_(uint64_t a, uint64_t b) {{ return t_{op}(a, b); }}" for op in ops]
+    exports += [
+        f"uint64_t {op}_(uint64_t a) {{ return t_{op}(a); }}" for op in ("narrow", "exp", "log")
+    ]
+    (tmp_path / "t.c").write_bytes(b"#include <stdint.h>\n" + body + "\n".join(exports).encode())
+    assert build(tmp_path, "-O1", "-shared", "-fPIC", "t.c", "-o", "t.so").returncode == 0
+    library = ctypes.CDLL(str(tmp_path / "t.so"))
+
+    def run(op, *columns):
+        function = getattr(library, f"{op}_")
+        function.restype = ctypes.c_uint64
+        bits = [
+            function(*map(ctypes.c_uint64, row))
+            for row in np.transpose(columns).view(np.uint64).tolist()
+        ]
+        return np.array(struct.unpack(f"{len(bits)}d", struct.pack(f"{len(bits)}Q", *bits)))
+
+    random = np.random.default_rng(0)
+    sizes = 2.0 ** random.choice([0, 0, 0, 1, -3, 30, -52, -53, -140, -530, -1060], (2, 30_000))
+    whole = random.integers(1, 2**27, (2, 30_000)) / 2**26
+    a, b = np.where(random.random(30_000) < 0.5, whole, random.normal(size=(2, 30_000))) * sizes
+    with np.errstate(all="ignore"):
+        for op, function in ops.items():
+            finite = np.isfinite(function(a, b))
+            np.testing.assert_array_equal(run(op, a, b)[finite], function(a, b)[finite])
+    np.testing.assert_array_equal(run("narrow", a), a.astype(np.float32))
+    powers = random.uniform(-700, 700, 5000) * random.choice([1, 0.01, 1e-9], 5000)
+    np.testing.assert_allclose(run("exp", powers), np.exp(powers), rtol=5e-16)
+    np.testing.assert_allclose(run("log", np.exp(powers)), np.log(np.exp(powers)), rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "scale"),
+    [
+        ([0, 254], "uint8_t", 1),
+        ([0, 255], "int16_t", 1),
+        ([-1.5, 12.7], "int8_t", 10),
+        ([0.001, 70], "int32_t", 1000),
+    ],
+)
+def test_c_fixed_takes_its_type_and_scale_from_data(values, kind, scale, tmp_path):
+    frame = pd.DataFrame({"x": values})
+    tree = rulec.CARTClassifier().fit(frame, [0, 1])
+    files = rulec.compile(tree, "c-fixed", data=frame)
+    assert f"typedef {kind} model_value_t".encode() in files["model.h"]
+    assert files.manifest.fixed_point.grid.scales == (scale,)
+    files.write(tmp_path)
+    (result,) = verified(tree, tmp_path, frame).results
+    assert (result.mismatches, result.moved_rows) == (0, 0)
+
+
+def test_java_is_clean_for_release_8(tmp_path):
+    javac = need_program("javac", "default-jdk-headless")
+    for case in CASES:
+        rulec.compile(GOLDEN / case / "model.json", "java", name=case, package="a.b").write(
+            tmp_path
+        )
+    done = build(
+        tmp_path,
+        "--release",
+        "8",
+        "-encoding",
+        "ascii",
+        "-Xlint:all,-options",
+        "-Werror",
+        *tmp_path.glob("*.java"),
+        compiler=[javac],
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_onnx_sums_do_not_depend_on_threads():
+    forest = RandomForestRegressor(200, max_depth=3, random_state=0).fit(NUMBERS, RISK)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 4
+    session = onnxruntime.InferenceSession(rulec.compile(forest, "onnx")["model.onnx"], options)
+    for rows in (NUMBERS[:1], NUMBERS[:40], NUMBERS):
+        prediction, *_ = session.run(None, {"input": rows.to_numpy()})
+        np.testing.assert_array_equal(prediction, forest.predict(rows))
+
+
+def test_sql_runs_on_a_table_as_it_really_is():
+    query = rulec.compile(
+        TREE, "sql", table="step1", keep=["id", "age"], columns={"job": 'Job "A"'}
+    )
+    frame = FRAME.assign(job=FRAME["job"].replace("none", "NONE"))
+    stored = frame.rename(columns={"job": 'Job "A"'}).assign(
+        income=frame["income"].astype(str).replace("nan", "").fillna("")
+    )
+    with closing(sqlite3.connect(":memory:")) as connection:
+        kinds = {'Job "A"': "TEXT COLLATE NOCASE", "age": "INTEGER"}
+        stored.to_sql("step1", connection, index_label="id", dtype=kinds)
+        result = pd.read_sql(query["model.sql"].decode(), connection)
+        assert list(result)[:6] == [
+            "id",
+            "age",
+            "prediction",
+            "probability_bad",
+            "probability_good",
+            "rule_id",
+        ]
+        assert result["prediction"].tolist() == TREE.predict(frame).tolist()
+        with pytest.raises(sqlite3.OperationalError, match="no such column"):
+            connection.execute(rulec.compile(TREE, "sql", table="step1")["model.sql"].decode())
+
+
+def test_sql_refuses_names_that_the_engine_confuses(tmp_path):
+    frame = pd.DataFrame({"a_b": [0, 0, 1, 1], "A_B": [0, 1, 0, 1]})
+    tree = rulec.CARTRegressor().fit(frame, [0, 1, 2, 4])
+    with pytest.raises(rulec.RulecError, match=r"SQLite cannot tell apart .* columns="):
+        rulec.compile(tree, "sql")
+    assert_agrees(tree, "sql", tmp_path, columns={"A_B": "other"})
+    assert_agrees(tree, "sql:postgres", tmp_path)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_deep_tree_overflows_nothing(target, tmp_path):
+    tree = rulec.CARTClassifier().fit(np.arange(1200.0)[:, None], np.arange(1200) % 2)
+    assert tree.get_depth() == 1199
+    assert assert_agrees(tree, target, tmp_path).branches_covered == 2 * 1199
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_fingerprint_is_in_every_file_but_the_rule_table(target):
+    fingerprint = rulec.load(TREE).fingerprint.encode()
+    assert all(
+        (fingerprint in text) == (target != "rules")
+        for text in rulec.compile(TREE, target).values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        ("jav", {}, "did you mean 'java'"),
+        ("sql:oracle", {}, "unknown dialect 'oracle'"),
+        ("sql", {"tabel": "t"}, "did you mean 'table'"),
+        ("sql", {"keep": ["prediction"]}, "cannot tell apart"),
+        ("c", {"name": "../loan"}, "must start with a letter"),
+        ("c", {"name": "math"}, "would hide"),
+        ("java", {"package": "a;b"}, "not a Java package"),
+        ("c-fixed", {"scale": 0}, "greater than 0"),
+        ("c-fixed", {"scale": [1, 2]}, "2 numbers for 4 features"),
+        ("c-fixed", {"scale": {"agee": 1}}, "did you mean 'age'"),
+    ],
+)
+def test_a_bad_option_is_named(target, options, message):
+    with pytest.raises(rulec.RulecError, match=message):
+        rulec.compile(TREE, target, **options)
