@@ -9,6 +9,10 @@ class RulecError(ValueError):
     """A refusal. Its message names the place, the cause and the remedy."""
 
 
+class MissingToolError(RulecError):
+    """This machine lacks a package, compiler or engine. The message says how to get it."""
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Put `place` in front of any refusal raised inside."""

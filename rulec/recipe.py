@@ -1,15 +1,12 @@
 """A `rulec.toml`: where a model comes from, and what it is compiled to."""
 
 import tomllib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rulec.api import LoadedModel, compile
 from rulec.api.training import TrainOptions
-from rulec.artifact import Files
 from rulec.errors import RulecError, located
 from rulec.files import read_text
 from rulec.formats.names import check_model_name
@@ -57,22 +54,3 @@ def read_recipe(path: Path) -> Recipe:
             return Recipe.model_validate(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             raise RulecError(f"is not valid TOML: {error}") from None
-
-
-def compile_targets(
-    model: LoadedModel, name: str, targets: Mapping[str, Mapping[str, Any]], data: Any, folder: Path
-) -> dict[Path, Files]:
-    """Each target's files, by their subfolder. `data` goes to the targets that use it."""
-    compiled = {}
-    for title, options in targets.items():
-        rows = {"data": data} if "data" in find_target(title).options.model_fields else {}
-        compiled[folder / title.replace(":", "-")] = compile(
-            model, title, name=name, **rows, **options
-        )
-    return compiled
-
-
-def placed(compiled: Mapping[Path, Files]) -> dict[Path, bytes]:
-    """Every file of every target, by its path."""
-    each = (files.placed(folder) for folder, files in compiled.items())
-    return {path: content for contents in each for path, content in contents.items()}

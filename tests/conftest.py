@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-from rulec.runners import MissingToolError
+from rulec.errors import MissingToolError
 from rulec.runners.postgres import private_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -39,8 +39,8 @@ def read_lines(path):
 
 
 def read_rows(case):
-    features = rulec.load(GOLDEN / case / "model.json").ir.features
-    return normalize(pd.DataFrame(read_lines(GOLDEN / case / "rows.jsonl"), dtype=object), features)
+    model = rulec.load(GOLDEN / case / "model.json").ir
+    return normalize(pd.DataFrame(read_lines(GOLDEN / case / "rows.jsonl"), dtype=object), model)
 
 
 def _write_lines(path, records):

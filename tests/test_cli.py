@@ -21,6 +21,7 @@ def project(tmp_path_factory):
     assert done.returncode == 0, done.stderr
     assert "rows held out: accuracy" in done.stdout
     assert "taken to be bad, the rarest" in done.stdout
+    rulec.compile(folder / "loan.json", "rules", name="own").write(folder / "rules")
     return folder
 
 
@@ -145,6 +146,8 @@ def test_a_bad_recipe_writes_nothing(old, new, message, project, tmp_path):
         ("compile data.csv -t c -o out", "data.csv: is not a model"),
         ("compile loan.json -t c -o out --table t", "--table does not apply to c"),
         ("compile loan.json -t c -o data.csv", "cannot be written"),
+        ("compile rules/own.rules -t rules -o .", "would overwrite the model"),
+        ("compile loan.json -t c-fixed -o out --scale age=0", "scale.age: Input should be greater"),
         ("verify loan.json nowhere", "nowhere: is not a folder"),
     ],
 )

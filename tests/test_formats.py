@@ -140,6 +140,10 @@ KNOWN = pd.DataFrame(
     {"code": ["007", "012", "007"], "amount": [1.5, None, -20.25], "job": ["NA", "fixed", "None"]}
 )
 
+_READS_ALL = (
+    rulec.CARTClassifier(unseen="error").fit(KNOWN[["amount", "code", "job"]], [0, 1, 2]).model_
+)
+
 
 def read(tmp_path, text):
     (tmp_path / "data.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -161,9 +165,9 @@ def read(tmp_path, text):
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(text, tmp_path):
-    features = rulec.CARTClassifier().fit(KNOWN, [0, 1, 0]).model_.features
-    frame = read(tmp_path, text).for_model(features).reset_index(drop=True)
-    pd.testing.assert_frame_equal(frame, KNOWN, check_dtype=False)
+    model = _READS_ALL
+    frame = read(tmp_path, text).for_model(model).reset_index(drop=True)
+    pd.testing.assert_frame_equal(frame[list(KNOWN)], KNOWN, check_dtype=False)
 
 
 @pytest.mark.parametrize(
@@ -177,13 +181,15 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(text, tmp_path):
         (CLEAN.replace("ok", "job"), "2 columns are named 'job'"),
         (CLEAN.replace("fixed", '"fixed'), "check its quotes"),
         (CLEAN.replace("fixed", "é").encode("latin-1"), "not UTF-8"),
+        ("code;amount;job;x\n007;1.500;NA;2,5", "'1.500' is not a plain number"),
+        ("1,2,3\n4,5,6", "has no header"),
         ("", "is empty"),
     ],
 )
 def test_an_unclear_file_is_refused_with_its_place(text, message, tmp_path):
-    features = rulec.CARTClassifier().fit(KNOWN, [0, 1, 0]).model_.features
+    model = _READS_ALL
     with pytest.raises(rulec.RulecError, match=f"data.csv: .*{message}"):
-        read(tmp_path, text).for_model(features)
+        read(tmp_path, text).for_model(model)
 
 
 def test_training_keeps_codes_as_text_and_reports_a_stray_word(tmp_path):

@@ -5,8 +5,9 @@ import pytest
 
 import rulec
 from rulec.artifact import MANIFEST_SUFFIX, Manifest
+from rulec.errors import MissingToolError
 from rulec.evaluate.rows import encode
-from rulec.runners import RUNNERS, MissingToolError, Run
+from rulec.runners import RUNNERS, Run
 from tests.cases import CASES
 from tests.golden import GOLDEN, REFUSALS, compiled, folder_of, read_lines, read_rows
 from tests.support import TARGETS, lacking

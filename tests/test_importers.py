@@ -89,9 +89,9 @@ class Overriding(DecisionTreeClassifier):
     [
         (DecisionTreeClassifier(), "not fitted"),
         (lightgbm.LGBMRegressor(), "not fitted"),
-        (LogisticRegression().fit([[0], [1]], [0, 1]), "LogisticRegression: cannot be imported"),
+        (LogisticRegression().fit([[0], [1]], [0, 1]), "LogisticRegression: is not a tree model"),
         (Overriding().fit([[0], [1]], [0, 1]), "overrides predict"),
-        (42, "int: cannot be imported"),
+        (42, "int: is not a tree model"),
         ("absent.json", "absent.json: cannot be read"),
     ],
 )

@@ -16,8 +16,9 @@ from rulec.formats.model_reader import read_model
 from rulec.formats.model_writer import dump_model
 from rulec.formats.notation import Notation
 from rulec.formats.parser import parse_formula
-from rulec.importers.links import through_float32
+from rulec.importers.floats import through_float32
 from rulec.ir import Name, Numbers, call
+from rulec.ir.region import holds
 from rulec.passes.grid import Grid
 from rulec.passes.simplify import drop_unreachable, map_trees, merge_leaves, separate_sums
 from rulec.targets.sql.dialects import DIALECTS
@@ -92,6 +93,7 @@ spans = st.lists(st.tuples(st.integers(-5, 5), st.integers(0, 3)), max_size=3).m
 @given(spans, spans, st.integers(-12, 18).map(lambda n: n / 2))
 def test_regions_are_sets(a, b, value):
     assert (value in a & b) == (value in a and value in b)
+    assert (value in ~a) != (value in a) == holds(a, np.array([value]))[0]
     assert (value in a | b) == (value in a or value in b)
 
 

@@ -194,6 +194,9 @@ def test_sql_runs_on_a_table_as_it_really_is():
             "rule_id",
         ]
         assert result["prediction"].tolist() == TREE.predict(frame).tolist()
+        connection.execute("UPDATE step1 SET balance = 'True' WHERE id = 7")
+        with pytest.raises(sqlite3.OperationalError, match="not a number: True"):
+            connection.execute(query["model.sql"].decode()).fetchall()
         with pytest.raises(sqlite3.OperationalError, match="no such column"):
             connection.execute(rulec.compile(TREE, "sql", table="step1")["model.sql"].decode())
 

@@ -14,6 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 import rulec
 from rulec.evaluate import Answers
 from rulec.runners.postgres import private_server
+from rulec.verification.bounds import Bounds
 from rulec.verification.compare import compare
 from rulec.verification.report import Status
 from tests.cases import FRAME, NUMBERS, RISK
@@ -162,7 +163,7 @@ def test_files_of_another_model_differ(tree, tmp_path):
     retrained = rulec.CARTClassifier().fit(STEPS, ["low", "high", "high", "high"])
     assert "another model" in verified(retrained, tmp_path).results[0].notes[0]
     relabelled = rulec.CARTClassifier().fit(STEPS, [0, 0, 1, 1])
-    assert "other classes" in verified(relabelled, tmp_path).results[0].notes[0]
+    assert "classes differ" in verified(relabelled, tmp_path).results[0].notes[0]
 
 
 def test_two_models_share_a_folder(tree, forest, tmp_path):
@@ -215,7 +216,51 @@ def test_no_password_reaches_a_message(tree, tmp_path, shared_postgres):
 
 
 def test_a_near_tie_is_counted_apart():
-    model = rulec.load(GOLDEN / "lightgbm_softmax" / "model.json").ir
+    model = rulec.load(GOLDEN / "lightgbm_softmax" / "model.json")
     chances = np.array([[0.4, 0.4 - 1e-16, 0.2], [0.5, 0.3, 0.2]])
-    found = compare(model, Answers(np.zeros((2, 1)), chances), Answers(np.ones((2, 1)), chances))
+    truth = Answers(np.zeros((2, 1)), chances)
+    bounds = Bounds(model.evaluator, np.ones((2, 3)), truth)
+    found = compare(truth, Answers(np.ones((2, 1)), chances), bounds, None)
     assert (found.near_ties.tolist(), found.mismatches.tolist()) == ([True, False], [False, True])
+
+
+def test_files_of_an_earlier_table_are_stale_although_no_probe_differs(tmp_path):
+    head = "rulec 1\ninput x: number\noutput y: {a, b}\ntable t: one match\n"
+    (table := tmp_path / "t.rules").write_text(head + "A: x < 7 or x > 8 -> a\nB: 7 <= x <= 8 -> b")
+    rulec.compile(table, "sql").write(tmp_path / "out")
+    table.write_text(head + "A: always -> a")
+    report = verified(table, tmp_path / "out")
+    assert (report.ok, report.results[0].status) == (False, Status.STALE)
+
+
+def test_an_unedited_table_stands_for_its_model(forest, tmp_path):
+    for target in ("rules", "sql"):
+        rulec.compile(forest, target).write(tmp_path)
+    assert verified(tmp_path / "model.rules", tmp_path).ok
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "old", "new"),
+    [
+        ("c", "model.c", '"high", "low"', '"low", "high"'),
+        ("java", "Model.java", '"high", "low"', '"low", "high"'),
+        ("c", "model.h", "CLASS_LOW 1", "CLASS_LOW 0"),
+        ("c-fixed", "model.h", "FEATURE_Z 1", "FEATURE_Z 0"),
+        ("java", "Model.java", "CLASS_LOW = 1", "CLASS_LOW = 0"),
+        ("sql", "model.sql", 't."id"', "0"),
+    ],
+)
+def test_what_callers_use_besides_the_answer_is_checked(tree, target, name, old, new, tmp_path):
+    rulec.compile(tree, target, **({"keep": ["id", "X"]} if target == "sql" else {})).write(
+        tmp_path
+    )
+    assert verified(tree, tmp_path).ok
+    edit(tmp_path / name, old, new)
+    assert verified(tree, tmp_path).results[0].status is Status.FAILED
+
+
+def test_a_target_without_its_manifest_is_not_passed_over(tree, tmp_path):
+    rulec.compile(tree, "sql").write(tmp_path / "sql")
+    (tmp_path / "c-fixed").mkdir()
+    with pytest.raises(rulec.RulecError, match="c-fixed: has no"):
+        rulec.verify(tree, tmp_path)

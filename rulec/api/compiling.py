@@ -1,15 +1,48 @@
 """`rulec.compile`."""
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from rulec.api.loading import load
+from rulec.api.loading import LoadedModel, load
 from rulec.artifact import Files
-from rulec.targets import emit
+from rulec.errors import RulecError
+from rulec.evaluate.rows import Table
+from rulec.targets import emit, find_target
 
 
-def compile(model: Any, target: str, *, name: str | None = None, **options: Any) -> Files:
-    """Compile anything that `load` takes. Nothing is written until the result's `write`."""
-    loaded = load(model)
-    return emit(
-        loaded.ir, target, loaded.name if name is None else name, loaded.fingerprint, options
-    )
+def compile(
+    model: Any, target: str, *, name: str | None = None, data: Table = None, **options: Any
+) -> Files:
+    """Compile anything that `load` takes. Nothing is written until the result's `write`.
+
+    `data` goes to `load`, and to a target that has a use for rows.
+    """
+    loaded = load(model, data=data)
+    if "data" in find_target(str(target)).options.model_fields:
+        options["data"] = data
+    name = loaded.name if name is None else str(name)
+    return emit(loaded.ir, target, name, loaded.fingerprint, options)
+
+
+def compile_targets(
+    model: LoadedModel,
+    name: str | None,
+    targets: Mapping[str, Mapping[str, Any]],
+    data: Table,
+    folder: Path,
+) -> dict[Path, Files]:
+    """Each target's files, by their subfolder."""
+    return {
+        folder / title.replace(":", "-"): compile(model, title, name=name, data=data, **options)
+        for title, options in targets.items()
+    }
+
+
+def contents_by_path(compiled: Mapping[Path, Files], source: Path | None) -> dict[Path, bytes]:
+    """Every file of every target. None may take the place of the model's own file."""
+    each = (files.placed(folder) for folder, files in compiled.items())
+    contents = {path: content for part in each for path, content in part.items()}
+    if source and source.resolve() in map(Path.resolve, contents):
+        raise RulecError(f"{source}: the output would overwrite the model; write to another folder")
+    return contents

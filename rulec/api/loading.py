@@ -5,13 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rulec.errors import RulecError, located
 from rulec.evaluate.predictor import Predictor
+from rulec.evaluate.rows import Table, as_frame
 from rulec.evaluate.source import Source
 from rulec.files import PathLike, write_files
 from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.formats.names import default_model_name
 from rulec.importers import import_file, import_object
 from rulec.ir import Model
+from rulec.verification.probes import sample_probes
+from rulec.verification.trial import Trial
+
+_CHECKED_SPLITS = 2000
 
 
 class LoadedModel(Predictor):
@@ -29,6 +35,10 @@ class LoadedModel(Predictor):
         """Write the model file, which `rulec.load` reads back."""
         write_files({Path(path): dump_model(self.ir).encode()})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled model keeps its answers, but not the library that it came from."""
+        return LoadedModel, (self.ir, None, self.name)
+
     def __repr__(self) -> str:
         trees = list(self.ir.trees)
         kind = "classifier" if self.ir.is_classifier else "regressor"
@@ -38,12 +48,32 @@ class LoadedModel(Predictor):
         )
 
 
-def load(model: Any) -> LoadedModel:
-    """Read a fitted estimator, a booster, or the file at a path."""
+def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
+    """Read a fitted estimator, a pipeline, a booster, or the file at a path.
+
+    `data` supplies what a library did not save: CatBoost's category names, and which of LightGBM's
+    columns were categories. `trust` allows a file that can run code, such as a pickle.
+    """
     if isinstance(model, LoadedModel):
         return model
+    frame = None if data is None else as_frame(data)
     if isinstance(model, str | os.PathLike):
-        imported = import_file(path := Path(model))
-        return LoadedModel(imported.model, imported.source, default_model_name(path.stem))
-    imported = import_object(model)
-    return LoadedModel(imported.model, imported.source)
+        place, imported = str(model), import_file(Path(model), frame, trust=trust)
+        loaded = LoadedModel(imported.model, imported.source, default_model_name(Path(model).stem))
+    else:
+        place, imported = type(model).__name__, import_object(model, frame)
+        loaded = LoadedModel(imported.model, imported.source)
+    if imported.live and imported.source:
+        with located(place):
+            _check_against_source(loaded, imported.source)
+    return loaded
+
+
+def _check_against_source(model: LoadedModel, source: Source) -> None:
+    """A new release of a library may predict in a new way. That must not pass unseen."""
+    probes = sample_probes(model.evaluator, _CHECKED_SPLITS)
+    if mismatch := Trial(model.evaluator, source, probes=probes).misreading:
+        raise RulecError(
+            f"rulec's reading of this model differs from {source.title()}, so it is refused; "
+            f"use a release that docs/models.md lists, and please report this.\n{mismatch}"
+        )

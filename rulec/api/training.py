@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from rulec.api.loading import LoadedModel, load
-from rulec.errors import located, unknown
+from rulec.errors import RulecError, located, unknown
 from rulec.formats.data import Data
 
 _MOST_CLASSES = 20
@@ -51,6 +51,10 @@ def train(data: Data, options: TrainOptions) -> Training:
     with located(data.path):
         if classifies:
             estimator = CARTClassifier(**settings, positive=_positive(labels, options.positive))
+        elif options.positive is not None:
+            raise RulecError(
+                f"{options.label!r} holds quantities, so there is no positive class; see --task"
+            )
         else:
             estimator = CARTRegressor(**settings)
         held = _hold_out(labels, classifies, options)

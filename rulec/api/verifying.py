@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rulec.api.loading import LoadedModel, load
-from rulec.evaluate.rows import Table, as_frame, normalize
+from rulec.evaluate.rows import Table, as_frame
 from rulec.files import PathLike
 from rulec.verification.report import Report
 from rulec.verification.verifier import Found, Progress, Verifier, find_targets
@@ -23,16 +23,13 @@ def verify(
     `data` adds rows to those derived from the model. `database` is a PostgreSQL connection string
     to use in place of a private server.
     """
-    return verify_targets(load(model), find_targets(Path(folder)), data, database, progress)
+    found = find_targets(Path(folder))
+    return verify_targets(load(model, data=data), found, data, database, progress)
 
 
 def verify_targets(
     model: LoadedModel, found: Found, data: Table, database: str | None, progress: Progress
 ) -> Report:
-    rows = None
-    if data is not None:
-        rows = normalize(frame := as_frame(data), model.ir.features).set_axis(frame.index)
-    verifier = Verifier(
-        model.ir, model.evaluator, model.fingerprint, model.source, rows, database, progress
-    )
+    rows = None if data is None else as_frame(data)
+    verifier = Verifier(model.evaluator, model.fingerprint, model.source, rows, database, progress)
     return verifier.verify(found)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import Database, progress
+from rulec.cli.console import Database, Trust, load_with_rows, progress
 from rulec.errors import located
 from rulec.files import write_files
 
@@ -19,31 +19,33 @@ def build(
         bool, typer.Option("--strict", help="Fail if a target's toolchain is missing.")
     ] = False,
     database: Database = None,
+    trust: Trust = False,
 ) -> None:
     """Train or import a model, compile each target and verify each, as a recipe says."""
-    from rulec.api import load
+    from rulec.api.compiling import compile_targets, contents_by_path
     from rulec.api.training import train
     from rulec.api.verifying import verify_targets
     from rulec.cli.summaries import exit_status, show_report, show_training
     from rulec.formats.data import Data
     from rulec.formats.model_writer import dump_model
-    from rulec.recipe import compile_targets, find_recipe, placed, read_recipe
+    from rulec.recipe import find_recipe, read_recipe
 
     recipe = read_recipe(path := find_recipe(place))
     folder, training = output or path.parent / recipe.output, None
     with progress() as report_progress:
-        data = Data(path.parent / recipe.data) if recipe.data else None
-        if recipe.train and data:
-            report_progress("Training")
-            model = (training := train(data, recipe.train)).model
+        data, source = (each and path.parent / each for each in (recipe.data, recipe.model))
+        if source:
+            model, rows = load_with_rows(source, data, trust)
         else:
-            model = load(path.parent / str(recipe.model))
-        rows = data.for_model(model.ir.features) if data else None
+            assert recipe.train and data
+            report_progress("Training")
+            training = train(table := Data(data), recipe.train)
+            model, rows = training.model, table.for_model(training.model.ir)
 
         report_progress("Compiling")
         with located(path):
             compiled = compile_targets(model, recipe.name, recipe.targets, rows, folder)
-        written = placed(compiled)
+        written = contents_by_path(compiled, source)
         if training:
             written[folder / f"{recipe.name}.json"] = dump_model(model.ir).encode()
         write_files(written)

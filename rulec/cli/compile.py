@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from rulec.cli.console import Exit, ModelPath, given
+from rulec.cli.console import Exit, ModelPath, Trust, given, load_with_rows
 from rulec.errors import RulecError
 from rulec.files import write_files
 
@@ -35,18 +35,19 @@ def compile(
     scale: Annotated[
         list[str] | None, Option(metavar="[FEATURE=]NUMBER", help="c-fixed: steps per unit.")
     ] = None,
-    data: Annotated[Path | None, Option(help="c-fixed: rows to choose scales and type by.")] = None,
+    data: Annotated[
+        Path | None, Option(help="Rows, for c-fixed's scales and CatBoost's category names.")
+    ] = None,
     optimize: Annotated[str | None, Option(help="c-fixed: size or speed.")] = None,
     outcomes_only: Annotated[
         bool, Option("--outcomes-only", help="rules: leave out the probabilities.")
     ] = False,
+    trust: Trust = False,
 ) -> None:
     """Write a model's files for each target."""
-    from rulec.api import load
-    from rulec.formats.data import Data
-    from rulec.recipe import compile_targets, placed
+    from rulec.api.compiling import compile_targets, contents_by_path
 
-    model = load(path)
+    model, rows = load_with_rows(path, data, trust)
     options = {
         "table": table,
         "keep": keep,
@@ -56,15 +57,14 @@ def compile(
         "optimize": optimize,
         "outcomes_only": outcomes_only or None,
     }
-    rows = Data(data).for_model(model.ir.features) if data else None
     shares = _share_out(given(options), targets)
-    compiled = compile_targets(model, model.name if name is None else name, shares, rows, output)
+    compiled = compile_targets(model, name, shares, rows, output)
     if check:
         stale = [each for folder, files in compiled.items() for each in files.stale(folder)]
         lines = [f"{each} is not current." for each in stale]
         print("\n".join(lines) or f"The files in {output} are current.")
         raise typer.Exit(Exit.FINDING if stale else Exit.OK)
-    write_files(placed(compiled))
+    write_files(contents_by_path(compiled, path))
     for folder, files in compiled.items():
         print(*(f"Wrote {folder / each}." for each in files), sep="\n")
 

@@ -10,10 +10,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
     from rich.console import Console
+
+    from rulec.api import LoadedModel
 
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file, a rule table or a library's file.")
+]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Open a pickle or joblib file, which runs code in it.")
 ]
 Database = Annotated[
     str | None,
@@ -52,3 +58,15 @@ def progress() -> Iterator[Callable[[str], None]]:
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that the user set."""
     return {name: value for name, value in options.items() if value not in (None, [], {})}
+
+
+def load_with_rows(
+    path: Path, data: Path | None, trust: bool
+) -> "tuple[LoadedModel, DataFrame | None]":
+    """A model, and a data file's rows for it."""
+    from rulec.api import load
+    from rulec.formats.data import Data
+
+    table = Data(data) if data else None
+    model = load(path, data=table.categories() if table else None, trust=trust)
+    return model, table.for_model(model.ir) if table else None

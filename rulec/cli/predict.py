@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import Exit, ModelPath, say
+from rulec.cli.console import Exit, ModelPath, Trust, say
 
 
 def predict(
@@ -13,17 +13,18 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column to pass through.")
     ] = None,
+    trust: Trust = False,
 ) -> None:
     """Write each row's prediction, probabilities and rule as CSV."""
     from rulec.api import load
-    from rulec.evaluate.rows import encode
     from rulec.formats.data import Data
     from rulec.formats.delimited import write_cells
     from rulec.layouts.results import result_columns
 
-    model, table = load(path), Data(data)
-    frame = table.for_model(model.ir.features)
-    answers = model.evaluator.answers(rows := encode(frame, model.ir.features))
+    table = Data(data)
+    model = load(path, data=table.categories(), trust=trust)
+    frame = table.for_model(model.ir)
+    answers = model.evaluator.answers(rows := model.encode(frame))
     names = result_columns(model.ir)
     columns = [(name, table.cells[name].to_numpy()) for name in table.find(keep)] if keep else []
     columns += zip(names["predictions"], model.outcomes(answers), strict=True)
@@ -32,6 +33,8 @@ def predict(
     if answers.rules is not None:
         columns.append((names["rules"][0], answers.rules))
     write_cells(columns, sys.stdout.buffer)
+    if empty := table.empty_lines:
+        say(f"{data}: left out {len(empty):,} empty rows, the first on line {empty[0]}.")
     if refusal := model.refusal(frame, rows):
         say(f"{data}: {refusal}. Rows left without a prediction: {(~answers.valid).sum():,}.")
         raise typer.Exit(Exit.FINDING)

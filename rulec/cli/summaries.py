@@ -13,6 +13,7 @@ from rulec.verification.report import Report, Result, Status
 _STYLES = {
     Status.AGREES: "green",
     Status.DIFFERS: "red",
+    Status.STALE: "red",
     Status.NOT_RUN: "yellow",
     Status.FAILED: "red",
 }
@@ -62,7 +63,7 @@ def _details(result: Result) -> str:
 def exit_status(report: Report, *, strict: bool = True) -> Exit:
     """Unless `strict`, a toolchain that this machine lacks is no failure."""
     statuses = {each.status for each in report.results}
-    if Status.DIFFERS in statuses:
+    if statuses & {Status.DIFFERS, Status.STALE}:
         return Exit.FINDING
     undone = Status.FAILED in statuses or (strict and Status.NOT_RUN in statuses)
     return Exit.UNDONE if undone else Exit.OK

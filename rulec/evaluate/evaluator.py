@@ -1,6 +1,6 @@
 """From encoded rows to answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -21,13 +21,25 @@ class Evaluator:
     """Rows are a matrix with a column per feature: numbers, category codes, and NaN if missing."""
 
     def __init__(self, model: Model) -> None:
-        self.model = lower_formulas(name_rules(model))
+        self.original, self.model = model, lower_formulas(name_rules(model))
         self.flat = flatten(self.model)
         self._linear = self.flat.linear_terms()
         self._guarded = [(i, each) for i, each in enumerate(model.features) if each.is_guarded]
         self._tests: tuple[object, ...] | None = None
 
     def answers(self, rows: Floats) -> Answers:
+        refused = np.asarray(self.refusals(rows).any(axis=1))
+        return self._finish(*self.sums(rows), refused, OPERATIONS)
+
+    def leaf_answers(self) -> Answers:
+        """For a single tree: the answer of each of `flat.leaves`."""
+        precision, count = self.model.precision, len(self.flat.leaves)
+        sums = self.flat.base.astype(precision) + self.flat.values.astype(precision)
+        leaves, refused = np.arange(count), np.zeros(count, dtype=np.bool_)
+        return self._finish(self._named(sums[None].astype(float)), leaves, refused, REPRODUCIBLE)
+
+    def sums(self, rows: Floats) -> tuple[dict[str, Floats], Ints]:
+        """A column for each sum, and each row's leaf in the first tree."""
         from rulec.evaluate.walk import add_leaves
 
         flat = self.flat
@@ -37,16 +49,7 @@ class Evaluator:
             running = np.repeat(flat.base[:, None], len(inputs), 1).astype(self.model.precision)
             add_leaves(leaves, flat.values, flat.first_tree, self._linear, inputs, running)
             sums[:, block], first_leaves[block] = running, leaves[0]
-        return self._finish(
-            sums, first_leaves, np.asarray(self.refusals(rows).any(axis=1)), OPERATIONS
-        )
-
-    def leaf_answers(self) -> Answers:
-        """For a single tree: the answer of each of `flat.leaves`."""
-        precision, count = self.model.precision, len(self.flat.leaves)
-        sums = self.flat.base.astype(precision) + self.flat.values.astype(precision)
-        leaves, refused = np.arange(count), np.zeros(count, dtype=np.bool_)
-        return self._finish(sums[None].astype(np.float64), leaves, refused, REPRODUCIBLE)
+        return self._named(sums), first_leaves
 
     def refusals(self, rows: Floats) -> Flags:
         """The cells for which the model has no answer."""
@@ -82,14 +85,15 @@ class Evaluator:
             return None
         return np.array([leaf.id for leaf in self.flat.leaves], dtype=object)
 
+    def _named(self, sums: Floats) -> dict[str, Floats]:
+        width = sums.shape[2]
+        return {name: sums[at // width, :, at % width] for name, at in self.flat.sum_place.items()}
+
     def _finish(
-        self, sums: Floats, leaves: Ints, refused: Flags, operations: Operations
+        self, sums: Mapping[str, Floats], leaves: Ints, refused: Flags, operations: Operations
     ) -> Answers:
-        model, width = self.model, sums.shape[2]
-        columns = {
-            name: sums[at // width, :, at % width] for name, at in self.flat.sum_place.items()
-        }
-        scope = Scope(columns, model.formulas, operations)
+        model = self.model
+        scope = Scope(sums, model.formulas, operations)
         predictions, probabilities, scores = tables = [
             scope.table(exprs, len(leaves))
             for exprs in (model.predictions, model.probabilities, model.scores)

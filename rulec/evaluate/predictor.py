@@ -52,6 +52,10 @@ class Predictor:
             raise RulecError("this model gives no raw scores; use predict")
         return scores
 
+    def encode(self, table: Table) -> Floats:
+        """The rows as the evaluator takes them."""
+        return encode(table, self.ir.features, self.ir.unused_features)
+
     def outcomes(self, answers: Answers) -> list[NDArray[Any]]:
         """Each output's column of labels or values."""
         pairs = zip(self.ir.outputs, answers.predictions.T, strict=True)
@@ -71,7 +75,7 @@ class Predictor:
         return f"{place}: the model has no answer for {cause}"
 
     def _answers(self, table: Table) -> Answers:
-        rows = encode(frame := as_frame(table), self.ir.features)
+        rows = self.encode(frame := as_frame(table))
         answers = self.evaluator.answers(rows)
         if not answers.valid.all() and (refusal := self.refusal(frame, rows)):
             raise RulecError(refusal)

@@ -1,6 +1,8 @@
 """Users' tables, matched to a model's features and encoded as one matrix."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulec.errors import RulecError, located
-from rulec.ir import Feature, Label
+from rulec.ir import Feature, Label, Model
 from rulec.passes.columns import find_columns
 from rulec.passes.flatten import Floats
 
@@ -23,6 +25,8 @@ def as_frame(table: Table) -> pd.DataFrame:
         return table.to_frame().T
     if isinstance(table, dict) and not any(map(np.ndim, table.values())):
         return pd.DataFrame([table])
+    if isinstance(table, str | os.PathLike):
+        raise RulecError(f"{table!r} is not a table; read it first, with pandas.read_csv for one")
     try:
         if isinstance(table, np.ndarray) and table.ndim != 2:
             raise ValueError(f"it has {table.ndim} dimensions, not 2")
@@ -50,7 +54,9 @@ def numbers(column: "pd.Series[Any]") -> Floats:
     try:
         return values.to_numpy(dtype=np.float64)
     except (TypeError, ValueError):
-        row = int(np.argmax(pd.to_numeric(values, errors="coerce").isna() & values.notna()))
+        row = int(
+            np.argmax(pd.to_numeric(values.astype(str), errors="coerce").isna() & values.notna())
+        )
         raise RulecError(
             f"column {column.name!r}, row {column.index[row]}: {values.iloc[row]!r} is not a number"
         ) from None
@@ -58,7 +64,10 @@ def numbers(column: "pd.Series[Any]") -> Floats:
 
 def words(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     """A text column as its distinct words and each row's place among them, -1 if missing."""
-    places, distinct = pd.factorize(column)
+    try:
+        places, distinct = pd.factorize(column)
+    except TypeError as error:
+        raise RulecError(f"column {column.name!r} must hold text: {error}") from None
     for word in (found := list(distinct)):
         if not isinstance(word, str):
             raise RulecError(
@@ -68,16 +77,20 @@ def words(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], list[str]]:
     return places, found
 
 
-def encode(table: Table, features: Sequence[Feature]) -> Floats:
-    """A matrix of numbers and category codes, with NaN for missing values."""
+def encode(table: Table, features: Sequence[Feature], unused: Container[int] = ()) -> Floats:
+    """A matrix of numbers and category codes, with NaN for missing values.
+
+    A column in `unused` that is not of its feature's kind is read as missing.
+    """
     frame = select(table, features)
     if all(each.categories is None for each in features) and all(
         isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes
     ):
         return frame.to_numpy(dtype=np.float64)
-    rows = np.empty(frame.shape)
+    rows = np.full(frame.shape, np.nan)
     for index, (feature, (_, column)) in enumerate(zip(features, frame.items(), strict=True)):
-        rows[:, index] = _encode_column(column, feature)
+        with suppress(*[RulecError] * (index in unused)):
+            rows[:, index] = _encode_column(column, feature)
     return rows
 
 
@@ -94,16 +107,17 @@ def _encode_column(column: "pd.Series[Any]", feature: Feature) -> Floats:
     return np.array([*codes, np.nan])[places]
 
 
-def normalize(table: Table, features: Sequence[Feature]) -> pd.DataFrame:
+def normalize(table: Table, model: Model) -> pd.DataFrame:
     """The table as targets are given it: doubles, and text with None for missing."""
-    columns: dict[str, Any] = {}
-    for feature, (_, column) in zip(features, select(table, features).items(), strict=True):
-        if feature.is_text:
-            places, distinct = words(column)
-            columns[feature.name] = _texts(distinct, places)
-        else:
-            columns[feature.name] = numbers(column)
-    return pd.DataFrame(columns)
+    frame = select(table, model.features)
+    rows = encode(frame, model.features, model.unused_features)
+    normal = decode(rows, model.features)
+    for index, feature in enumerate(model.features):
+        # Decoding made up the unseen categories, so put back the user's own.
+        if feature.categories and (unseen := rows[:, index] == feature.unseen_code).any():
+            own = frame.iloc[unseen, index]
+            normal.iloc[unseen, index] = own.tolist() if feature.is_text else numbers(own)
+    return normal
 
 
 def decode(rows: Floats, features: Sequence[Feature]) -> pd.DataFrame:

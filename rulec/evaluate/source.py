@@ -4,18 +4,33 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from rulec.evaluate.answers import Answers
-from rulec.ir import Feature
+from rulec.ir import Numbers, Region
+from rulec.ir.region import holds
+from rulec.passes.flatten import Flags, Floats
+
+_HUGE = 1e30
+"""A library that refuses infinity may also overflow to it, in a scaler or a cast to float32."""
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str
-    answer: Callable[[pd.DataFrame], Answers]
-    """Calls the library on a normal table. It raises whatever the library raises."""
-    features: tuple[Feature, ...]
-    """As strict as the library is, even where the model does not use a feature."""
-    limit: float = math.inf
-    """The library refuses a number that is larger in size."""
+    title: Callable[[], str]
+    """The libraries and their versions. This imports them."""
+    answer: Callable[[pd.DataFrame, bool], Answers]
+    """Calls the library on a normal table or, if told so, on a user's columns as they are."""
+    domains: tuple[Region, ...]
+    """What the library accepts in each feature, even one that the model does not use."""
+    slack: float = 0.0
+    """How far off the library itself is, where it cannot read its own file exactly."""
+
+    def accepts(self, rows: Floats) -> Flags:
+        accepted = np.ones(len(rows), dtype=np.bool_)
+        for column, domain in zip(rows.T, self.domains, strict=True):
+            accepted &= holds(domain, column)
+            if isinstance(domain, Numbers) and math.inf not in domain:
+                accepted &= ~(np.abs(column) > _HUGE)
+        return accepted

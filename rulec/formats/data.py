@@ -1,7 +1,10 @@
 """Cells of text as typed columns: for a model's features, or as they look for training."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ import pandas as pd
 
 from rulec.errors import RulecError, located
 from rulec.formats.delimited import read_cells
-from rulec.ir import Feature
+from rulec.ir import Feature, Model
 from rulec.passes.columns import find_columns
 
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
@@ -19,6 +22,7 @@ _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IG
 _COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _LOOKS_NUMERIC = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 _CODE = re.compile(r"0\d+")
 
 
@@ -26,23 +30,58 @@ class Data:
     """A data file. Its frames are indexed by line number."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.cells = path, read_cells(path)
+        self.path = path
+        self.cells, self.empty_lines = read_cells(path)
 
     def find(self, names: Sequence[str]) -> list[str]:
         """The header's spelling of each name."""
+        header = list(self.cells)
         with located(self.path):
-            return [self.cells.columns[place] for place in find_columns(list(self.cells), names)]
+            if set(header).isdisjoint(names) and all(
+                _NUMBER.fullmatch(each or "0") for each in header
+            ):
+                raise RulecError(
+                    f"has no header; add a first line such as {','.join(names[:3])},..."
+                )
+            return [header[place] for place in find_columns(header, names)]
 
-    def for_model(self, features: Sequence[Feature]) -> pd.DataFrame:
-        found = self.find([feature.name for feature in features])
-        with located(self.path):
-            columns = {
-                feature.name: _text(self.cells[name], feature)
-                if feature.is_text
-                else _numbers(self.cells[name])
-                for feature, name in zip(features, found, strict=True)
-            }
-        return pd.DataFrame(columns, index=self.cells.index)
+    def for_model(self, model: Model) -> pd.DataFrame:
+        frame = pd.DataFrame(np.nan, self.cells.index, [each.name for each in model.features])
+        for index, (feature, name) in enumerate(
+            zip(model.features, self.find(list(frame)), strict=True)
+        ):
+            with located(self.path), suppress(*[RulecError] * (index in model.unused_features)):
+                column = self.cells[name]
+                frame[feature.name] = (
+                    _text(column, feature) if feature.is_text else self._checked(_numbers, column)
+                )
+        return frame
+
+    def categories(self) -> pd.DataFrame:
+        """The columns as candidates for a model's categories: text, or whole numbers if all are."""
+
+        def typed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+            cells = [cell for cell in column.unique() if cell]
+            return pd.Series(
+                list(map(int, cells)) if all(map(_WHOLE.fullmatch, cells)) else cells, dtype=object
+            )
+
+        return pd.DataFrame({name: typed(column) for name, column in self.cells.items()})
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return any(map(_COMMA.fullmatch, self.cells.iloc[:1000].to_numpy().ravel()))
+
+    def _checked(
+        self, read: "Callable[[pd.Series[Any]], pd.Series[Any]]", column: "pd.Series[Any]"
+    ) -> "pd.Series[Any]":
+        """Where other columns have decimal commas, 1.500 may mean fifteen hundred."""
+        values = read(column)
+        if values.dtype.kind == "f" and self._has_decimal_commas:
+            pointed = [cell for cell in column.unique() if "." in cell]
+            if pointed and all(_THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in pointed):
+                raise _unclear(column, pointed[0])
+        return values
 
     def for_training(
         self, *, label: str, ignore: Sequence[str] = ()
@@ -51,12 +90,20 @@ class Data:
         label, *ignored = (self.find([name])[0] for name in (label, *ignore))
         with located(self.path):
             names = [name for name in self.cells if name not in (label, *ignored, "")]
-            features = pd.DataFrame({name: _guessed(self.cells[str(name)]) for name in names})
-            labels = _guessed(self.cells[label])
+            features = pd.DataFrame(
+                {name: self._checked(_guessed, self.cells[str(name)]) for name in names}
+            )
+            labels = self._checked(_guessed, self.cells[label])
             if labels.isna().any():
                 raise RulecError(
                     f"line {labels.isna().idxmax()}, column {label!r}: the label is missing"
                 )
+            spellings = sorted(map(str, labels.unique()), key=str.casefold)
+            for one, other in pairwise(spellings):
+                if len(one) > 1 and one.casefold() == other.casefold():
+                    raise RulecError(
+                        f"column {label!r} has both {one!r} and {other!r}; spell them alike"
+                    )
             if features.empty:
                 raise RulecError(f"has no column besides {label!r}")
         if labels.dtype.kind == "f" and (labels % 1 == 0).all() and labels.abs().max() < 2**53:
@@ -86,25 +133,32 @@ def _text(column: "pd.Series[Any]", feature: Feature) -> "pd.Series[Any]":
 
 def _numbers(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if "_" not in "".join(cells := column.tolist()):
-        try:
+        with suppress(ValueError):
             return pd.Series([float(c or "nan") for c in cells], column.index, name=column.name)
-        except ValueError:
-            pass
     distinct = [cell for cell in column.unique() if cell.casefold() not in _MISSING]
     commas = [cell for cell in distinct if _COMMA.fullmatch(cell)]
-    unclear = all(map(_THOUSANDS.fullmatch, commas)) or any("." in cell for cell in distinct)
+    pointed = [cell for cell in distinct if "." in cell]
+    if commas and all(map(_THOUSANDS.fullmatch, commas)):
+        raise _unclear(column, commas[0])
+    if commas and pointed:
+        raise _unclear(column, min(commas, pointed, key=len)[0])
     values = dict.fromkeys(column.unique(), np.nan)
     for cell in distinct:
-        spelled = cell if unclear else cell.replace(",", ".")
-        if _NUMBER.fullmatch(spelled) or cell.casefold() in _TRUTH:
-            values[cell] = _TRUTH[cell.casefold()] if cell.casefold() in _TRUTH else float(spelled)
-            continue
-        remedy = "save numbers with no thousands separator, unit or sign of currency"
-        if not _LOOKS_NUMERIC.fullmatch(cell):
-            remedy = "correct it, or leave the cell empty if the value is missing"
-        place = f"line {(column == cell).idxmax()}, column {column.name!r}"
-        raise RulecError(f"{place}: {cell!r} is not a plain number; {remedy}")
+        if cell.casefold() in _TRUTH:
+            values[cell] = _TRUTH[cell.casefold()]
+        elif _NUMBER.fullmatch(spelled := cell.replace(",", ".")):
+            values[cell] = float(spelled)
+        else:
+            raise _unclear(column, cell)
     return _mapped(column, values, np.float64)
+
+
+def _unclear(column: "pd.Series[Any]", cell: str) -> RulecError:
+    remedy = "correct it, or leave the cell empty if the value is missing"
+    if _LOOKS_NUMERIC.fullmatch(cell):
+        remedy = "save numbers with one kind of decimal mark, and no thousands separator or unit"
+    place = f"line {(column == cell).idxmax()}, column {column.name!r}"
+    return RulecError(f"{place}: {cell!r} is not a plain number; {remedy}")
 
 
 def _guessed(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -19,8 +19,11 @@ _SAMPLE = 50
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]*(e[-+]?\d+)?$)")
 
 
-def read_cells(path: Path) -> pd.DataFrame:
-    """Trimmed text, indexed by line. Empty rows, and a title above the header, are left out."""
+def read_cells(path: Path) -> tuple[pd.DataFrame, list[int]]:
+    """Trimmed text, indexed by line; and the lines left out because all their cells are empty.
+
+    Blank lines, and a title above the header, are left out too.
+    """
     text = read_text(path)
     with located(path):
         separator = max(_SEPARATORS, key=lambda each: _regularity(text, each))
@@ -46,7 +49,15 @@ def read_cells(path: Path) -> pd.DataFrame:
                 raise RulecError(f"line {first}: {count} columns are named {name!r}; rename one")
     columns = (list(map(str.strip, column)) for column in zip(*rows.values(), strict=False))
     index = pd.Index(list(rows), name="line")
-    return pd.DataFrame(dict(zip(header[:width], columns, strict=False)), index=index, dtype=object)
+    frame = pd.DataFrame(
+        dict(zip(header[:width], columns, strict=False)), index=index, dtype=object
+    )
+    empty = list(
+        number
+        for number, line in enumerate(text.split("\n")[first:], start=first + 1)
+        if separator in line and not line.strip(f" {separator}")
+    )
+    return frame, empty
 
 
 def write_cells(columns: Sequence[tuple[str, Any]], stream: BinaryIO) -> None:

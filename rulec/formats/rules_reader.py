@@ -271,7 +271,7 @@ def _region(feature: Feature, kind: str, parts: list[Any]) -> Region:
             return _membership(feature, [], negated=True)
         case "member", [_, negated, labels]:
             return _membership(feature, labels, negated=bool(negated))
-        case "compare", [_, "=" | "!=" as op, label]:
+        case "compare", [_, "=" | "==" | "!=" as op, label]:
             return _membership(feature, [label], negated=op == "!=")
         case _ if feature.categories is not None:
             raise RulecError(f"{feature.name!r} is a category; test it with =, !=, in or not in")

@@ -1,54 +1,48 @@
-"""Links as formulas, and thresholds with a cast or a link folded into them."""
+"""Links as formulas, and the outputs that are made from them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from rulec.ir import Expr, Formula, Name, call
-from rulec.passes.bisection import last_true
-from rulec.passes.flatten import Floats
-
-FLOAT32_MAX = float(np.finfo(np.float32).max)
+from rulec.importers.assembly import Assembly
+from rulec.ir import Call, Expr, Label, Output, call
 
 
-class Formulas:
-    """Collects a model's named formulas."""
-
-    def __init__(self) -> None:
-        self.defined: list[Formula] = []
-
-    def let(self, name: str, value: Expr) -> Name:
-        self.defined.append(Formula(name, value))
-        return Name(name)
-
-    def softmax(self, scores: Sequence[Expr]) -> list[Expr]:
-        top = self.let("top", call("max", *scores))
-        powers = [self.let(f"e{k}", call("exp", score - top)) for k, score in enumerate(scores)]
-        total = self.let("total", call("+", *powers))
-        return [power / total for power in powers]
-
-    def log1p(self, name: str, value: Expr) -> Expr:
-        """Goldberg's form of log(1 + x), which stays accurate where 1 + x is rounded."""
-        small, whole = self.let(name, value), self.let(f"{name}_plus_1", 1 + Name(name))
-        return call("if", call("==", whole, 1), small, call("log", whole) * (small / (whole - 1)))
+def narrow(value: Expr, single: bool = True) -> Expr:
+    """Round to float32 if the library computes in it."""
+    return call("float32", value) if single else value
 
 
 def sigmoid(score: Expr) -> Expr:
     return 1 / (1 + call("exp", -score))
 
 
-def above_cut(score: Expr, is_first: Callable[[float], bool]) -> Expr:
-    """Class 0 or 1 by one comparison, found from the library's own decision about a score."""
-    (cut,) = last_true(lambda x: np.array([is_first(float(x[0]))]), -100.0, 100.0)
-    return call("if", call(">", score, cut), 1, 0)
+def softmax(scores: Sequence[Expr], into: Assembly, *, single: bool = False) -> list[Expr]:
+    named = [into.let("logit", each) if isinstance(each, Call) else each for each in scores]
+    top = into.let("top", call("max", *named))
+    gaps = [into.let("gap", narrow(each - top)) if single else each - top for each in named]
+    powers = [into.let("power", narrow(call("exp", gap), single)) for gap in gaps]
+    total = into.let("total", narrow(call("+", *powers), single))
+    return [narrow(power / total, single) for power in powers]
 
 
-def through_float32(limits: Floats) -> Floats:
-    """For each limit, the greatest double that is at most the limit once cast to float32."""
-    with np.errstate(over="ignore"):
-        low = limits.astype(np.float32)
-        low = np.where(low > limits, np.nextafter(low, np.float32(-np.inf)), low)
-        ends = np.array([low, np.nextafter(low, np.float32(np.inf))], dtype=np.float64)
-        middle = ends.clip(-(2.0**128), 2.0**128).mean(axis=0)
-        cuts = np.where(middle.astype(np.float32) == low, middle, np.nextafter(middle, -np.inf))
-    return np.where(limits == np.inf, np.inf, cuts)
+def log1p(value: Expr, into: Assembly) -> Expr:
+    """Goldberg's form of log(1 + x), which stays accurate where 1 + x is rounded."""
+    small = into.let("small", value)
+    whole = into.let("whole", 1 + small)
+    return call("if", call("==", whole, 1), small, call("log", whole) * (small / (whole - 1)))
+
+
+def regression(values: Sequence[Expr]) -> tuple[Output, ...]:
+    return tuple(Output("y", value) for value in values)
+
+
+def binary(
+    test: Expr, chance: Expr, classes: Sequence[Label], into: Assembly, *, single: bool = False
+) -> Output:
+    """The second class, whose probability is `chance`, wherever `test` holds."""
+    named = into.let("chance", chance) if isinstance(chance, Call) else chance
+    return Output("y", call("if", test, 1, 0), tuple(classes), (narrow(1 - named, single), named))
+
+
+def largest(scores: Sequence[Expr], chances: Sequence[Expr], classes: Sequence[Label]) -> Output:
+    """The class with the first largest score."""
+    return Output("y", call("argmax", *scores), tuple(classes), tuple(chances))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+
+from rulec.errors import RulecError
 from rulec.ir.formula import Expr, Formula, names_in
 from rulec.ir.region import Categories, Numbers, Region
 from rulec.ir.tree import Leaf, Tree
@@ -16,6 +19,21 @@ Label = str | bool | int | float
 Precision = Literal["float64", "float32"]
 Unseen = Literal["missing", "other", "error"]
 """An unseen category goes where a missing value goes, or to each last child, or has no answer."""
+
+
+def as_labels(values: Iterable[Any]) -> tuple[Label, ...]:
+    """Classes or categories as plain Python values."""
+    found = tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+    for value in found:
+        if not isinstance(value, Label):
+            raise RulecError(f"the label {value!r} is not text or a number; convert it and refit")
+    return found
+
+
+def as_categories(values: Iterable[Any]) -> tuple[Label, ...]:
+    """In order. pandas makes floats of whole numbers beside a missing one; this undoes that."""
+    plain = (int(v) if isinstance(v, float) and v % 1 == 0 else v for v in as_labels(values))
+    return tuple(sorted(plain, key=lambda each: (isinstance(each, str), each)))
 
 
 @dataclass(frozen=True)
@@ -148,6 +166,11 @@ class Model:
         tested = {n.input for tree in self.trees for n in tree.nodes if not isinstance(n, Leaf)}
         guarded = {index for index, each in enumerate(self.features) if each.is_guarded}
         return self.computed_inputs | tested | guarded
+
+    @cached_property
+    def unused_features(self) -> frozenset[int]:
+        """These may hold anything."""
+        return frozenset(range(len(self.features))) - self.used_inputs
 
     @cached_property
     def single_tree(self) -> Tree | None:

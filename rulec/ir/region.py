@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 Span = tuple[float, float]
 """The doubles from the first to the second, both included."""
@@ -32,16 +36,27 @@ class Numbers:
     def __contains__(self, value: float) -> bool:
         if math.isnan(value):
             return self.missing
-        return any(low <= value <= high for low, high in self.spans)
+        place = bisect_right(self.spans, (value, math.inf))
+        return place > 0 and value <= self.spans[place - 1][1]
+
+    def __invert__(self) -> Numbers:
+        lows = [
+            -math.inf,
+            *(above(high) if high < math.inf else math.nan for _, high in self.spans),
+        ]
+        highs = [*(below(low) if low > -math.inf else math.nan for low, _ in self.spans), math.inf]
+        spans = ((low, high) for low, high in zip(lows, highs, strict=True) if low <= high)
+        return Numbers(tuple(spans), not self.missing)
 
     def __and__(self, other: Region) -> Numbers:
         assert isinstance(other, Numbers)
-        spans = [
-            (max(low, other_low), min(high, other_high))
-            for low, high in self.spans
-            for other_low, other_high in other.spans
-            if low <= other_high and other_low <= high
-        ]
+        spans, theirs = [], other.spans
+        for low, high in self.spans:
+            place = max(bisect_right(theirs, (low, math.inf)) - 1, 0)
+            while place < len(theirs) and (span := theirs[place])[0] <= high:
+                if low <= span[1]:
+                    spans.append((max(low, span[0]), min(high, span[1])))
+                place += 1
         return Numbers(tuple(spans), self.missing and other.missing)
 
     def __or__(self, other: Region) -> Numbers:
@@ -95,3 +110,10 @@ class Categories:
 
 
 Region = Numbers | Categories
+
+
+def holds(region: Region, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which of `values` are in `region`."""
+    lows, highs = np.array([*region.spans, (math.nan, math.nan)]).T
+    inside = lows[np.searchsorted(highs[:-1], values)] <= values
+    return np.where(np.isnan(values), region.missing, inside)

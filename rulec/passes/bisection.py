@@ -31,3 +31,8 @@ def last_true(holds: Callable[[Floats], Flags], low: ArrayLike, high: ArrayLike)
         found = holds(_double(middle))
         true, false = np.where(found, middle, true), np.where(found, false, middle)
     return _double(true)
+
+
+def neighbours(values: Floats, steps: int) -> Floats:
+    """A row for each value, with the doubles up to `steps` away on either side."""
+    return _double(_ordinal(values)[:, None] + np.arange(-steps, steps + 1))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rulec.ir import Categories, Feature, Leaf, Numbers, NumberSplit, Region, Split, Tree
+from rulec.ir import Categories, Feature, Leaf, Numbers, NumberSplit, Region, Split, Stats, Tree
 from rulec.ir.region import Span, above
 from rulec.ir.tree import successors
 
@@ -87,9 +87,9 @@ def reachable(
             pending += reversed(narrowed(node, inputs, box, restrict).items())
 
 
-def two_way(index: int, left: Numbers) -> NumberSplit:
+def two_way(index: int, left: Numbers, stats: Stats | None = None) -> NumberSplit:
     """The split that sends `left` to child 0, and every other value to child 1."""
     cuts = tuple(cut for cut in left.cuts() if cut > -math.inf)
     first = int((cuts[0] if cuts else 0.0) not in left)
     children = tuple((first + place) % 2 for place in range(len(cuts) + 1))
-    return NumberSplit(index, cuts, children, int(not left.missing))
+    return NumberSplit(index, cuts, children, int(not left.missing), stats)

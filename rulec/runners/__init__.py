@@ -1,7 +1,7 @@
 """From files on disk to answers, in the real compiler, database or runtime."""
 
 from rulec.runners import c, java, onnx, rules, sql
-from rulec.runners.runner import MissingToolError, Run, Runner
+from rulec.runners.runner import Run, Runner
 
 RUNNERS: dict[str, Runner] = {
     "rules": rules.run,
@@ -12,4 +12,4 @@ RUNNERS: dict[str, Runner] = {
     "onnx": onnx.run,
 }
 
-__all__ = ["RUNNERS", "MissingToolError", "Run", "Runner"]
+__all__ = ["RUNNERS", "Run", "Runner"]

@@ -7,10 +7,11 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from rulec.errors import MissingToolError
 from rulec.evaluate import Answers
 from rulec.render import render
-from rulec.runners.exchange import read_answers, write_rows
-from rulec.runners.runner import MissingToolError, Run, execute, find_program
+from rulec.runners.exchange import check_labels, read_answers, write_rows
+from rulec.runners.runner import Run, execute, find_program
 
 
 def find_compiler() -> list[str]:
@@ -28,6 +29,7 @@ def find_compiler() -> list[str]:
 
 def run(job: Run) -> Answers:
     _build_and_run(job, "drivers/c.c.j2", words=write_rows(job))
+    check_labels(job)
     return read_answers(job, "predict_batch")
 
 
@@ -56,6 +58,7 @@ def _build_and_run(job: Run, template: str, **view: object) -> None:
         NAME=manifest.name.upper(),
         signature=manifest.signature,
         rows=len(job.frame),
+        constants=manifest.details["constants"],
         **view,
     )
     (job.scratch / "rulec-driver.c").write_bytes(driver)

@@ -2,7 +2,8 @@
 
 `rows.bin` holds doubles, row after row; in a text column, each is a place in `words.bin`, whose
 UTF-8 words end in a zero byte. For each row, `answers.bin` has the predictions from each entry
-point, the probabilities and the scores. `rules.bin` has each row's rule id, like a word.
+point, the probabilities and the scores. `rules.bin` has each row's rule id, like a word,
+and `labels.bin` the classes.
 """
 
 import numpy as np
@@ -29,6 +30,16 @@ def write_rows(job: Run) -> int:
     return len(vocabulary)
 
 
+def check_labels(job: Run) -> None:
+    expected = [str(label) for classes in job.manifest.signature.classes for label in classes]
+    if (found := _read_words(job, "labels.bin")) != expected:
+        raise RulecError(f"its list of classes is {found}, and should be {expected}")
+
+
+def _read_words(job: Run, name: str) -> list[str]:
+    return (job.scratch / name).read_bytes().decode(errors="replace").split("\0")[:-1]
+
+
 def read_answers(job: Run, second_entry: str | None) -> Answers:
     signature = job.manifest.signature
     outputs = len(signature.classes)
@@ -43,7 +54,7 @@ def read_answers(job: Run, second_entry: str | None) -> Answers:
         predictions, echo = (np.where(each == -1, np.nan, each) for each in (predictions, echo))
     rules = None
     if signature.rules:
-        ids = (job.scratch / "rules.bin").read_bytes().decode(errors="replace").split("\0")[:-1]
+        ids = _read_words(job, "rules.bin")
         rules = np.array([each or None for each in ids], dtype=object)
     return Answers(
         predictions,

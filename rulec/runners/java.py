@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from rulec.errors import RulecError
+from rulec.errors import MissingToolError, RulecError
 from rulec.evaluate import Answers
 from rulec.render import render
-from rulec.runners.exchange import read_answers, write_rows
-from rulec.runners.runner import MissingToolError, Run, execute, find_program
+from rulec.runners.exchange import check_labels, read_answers, write_rows
+from rulec.runners.runner import Run, execute, find_program
 
 _QUICK_START = ("-XX:+UseSerialGC", "-XX:-UsePerfData")
 _HOW_TO_GET = (
@@ -38,4 +38,5 @@ def run(job: Run) -> Answers:
             raise MissingToolError(_HOW_TO_GET) from None
         raise
     execute([java, *_QUICK_START, "-cp", ".", "Rulec_Driver"], job.scratch, "java")
+    check_labels(job)
     return read_answers(job, "predict(Input)")

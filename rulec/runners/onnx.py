@@ -8,13 +8,14 @@ import pandas as pd
 from rulec.errors import RulecError
 from rulec.evaluate import Answers
 from rulec.evaluate.answers import positions
-from rulec.runners.runner import Run, require_module
+from rulec.optional import require
+from rulec.runners.runner import Run
 
 _BATCH = 4096
 
 
 def run(job: Run) -> Answers:
-    onnx, runtime = require_module("onnx", "onnx"), require_module("onnxruntime", "onnxruntime")
+    onnx, runtime = require("onnx", "onnx"), require("onnxruntime", "onnxruntime")
     (path,) = job.paths
     try:
         onnx.checker.check_model(path, full_check=True)

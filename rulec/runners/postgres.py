@@ -10,14 +10,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rulec.errors import RulecError
-from rulec.runners.runner import MissingToolError, execute, find_program, require_module
+from rulec.errors import MissingToolError, RulecError
+from rulec.optional import require
+from rulec.runners.runner import execute, find_program
 
 
 @contextmanager
 def connect(database: str | None) -> Iterator[Any]:
     """A connection whose one transaction is never committed."""
-    psycopg = require_module("psycopg", '"psycopg[binary]"')
+    psycopg = require("psycopg", '"psycopg[binary]"')
     with ExitStack() as stack:
         try:
             connection = psycopg.connect(

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,6 @@ import pandas as pd
 from rulec.artifact import Manifest
 from rulec.errors import RulecError
 from rulec.evaluate import Answers
-
-
-class MissingToolError(RulecError):
-    """This machine lacks a compiler, engine or runtime. The message says how to get it."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +32,6 @@ class Run:
 
 
 Runner = Callable[[Run], Answers]
-
-
-def require_module(name: str, extra: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise MissingToolError(f"needs the Python package {name}: pip install {extra}") from None
 
 
 def find_program(name: str, folders: Sequence[Path] = ()) -> str | None:

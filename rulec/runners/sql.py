@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulec.errors import RulecError, unknown
+from rulec.errors import MissingToolError, RulecError, unknown
 from rulec.evaluate import Answers
 from rulec.evaluate.answers import positions
 from rulec.files import read_text
 from rulec.formats.notation import sql_name
+from rulec.optional import require
 from rulec.runners import postgres
-from rulec.runners.runner import MissingToolError, Run, require_module
+from rulec.runners.runner import Run
 
 
 class _Query(NamedTuple):
@@ -43,10 +44,14 @@ def run(job: Run) -> Answers:
     details, signature = job.manifest.details, job.manifest.signature
     if details["dialect"] not in _ENGINES:
         raise unknown("dialect", details["dialect"], _ENGINES)
-    description, rows = _ENGINES[details["dialect"]](_query(job), job)
+    description, rows = _ENGINES[details["dialect"]](query := _query(job), job)
     if len(rows) != len(job.frame):
         raise RulecError(f"the query gave {len(rows)} rows for {len(job.frame)}")
     result = dict(zip((each[0] for each in description), zip(*rows, strict=True), strict=True))
+
+    for name in query.frame.columns.intersection(details["keep"]):
+        if not pd.Series(result.get(name), dtype=query.frame[name].dtype).equals(query.frame[name]):
+            raise RulecError(f"the query changes the kept column {name!r}")
 
     def columns(kind: str) -> list[Any]:
         for name in details["results"][kind]:
@@ -69,7 +74,8 @@ def _query(job: Run) -> _Query:
     details, text = job.manifest.details, read_text(job.paths[0])
     columns = {name: job.frame.iloc[:, index] for name, index in details["columns"].items()}
     for name in details["keep"] or ([] if columns else ["id"]):
-        columns.setdefault(name, pd.Series(np.arange(len(job.frame), dtype=np.float64)))
+        if details["dialect"] == "postgres" or name.lower() not in map(str.lower, columns):
+            columns.setdefault(name, pd.Series(np.arange(len(job.frame), dtype=np.float64)))
     *schema, table = names = [sql_name(part) for part in details["table"]]
     if schema:  # A temporary table cannot be put in the user's schema.
         text = text.replace(f"FROM {'.'.join(names)} AS t", f"FROM {table} AS t")
@@ -92,7 +98,7 @@ def _sqlite(query: _Query, _: Run) -> _Result:
 
 
 def _duckdb(query: _Query, _: Run) -> _Result:
-    duckdb = require_module("duckdb", "duckdb")
+    duckdb = require("duckdb", "duckdb")
     frame = query.frame.set_axis([f"c{place}" for place in range(query.frame.shape[1])], axis=1)
     # DuckDB reads a DataFrame's NaN as NULL, so every other one is put back.
     values = [

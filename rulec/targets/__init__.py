@@ -34,6 +34,8 @@ def emit(model: Model, title: str, name: str, fingerprint: str, given: Mapping[s
     target, (kind, _, dialect) = find_target(title), title.partition(":")
     check_model_name(name)
     with located(f"target {title}"):
+        if dialect and "dialect" not in target.options.model_fields:
+            raise RulecError(f"{kind} has no dialects; write just {kind}")
         if dialect and given.get("dialect", dialect) != dialect:
             raise RulecError(f"the dialect is also given as {given['dialect']!r}")
         options = {**given, "dialect": dialect} if dialect else given

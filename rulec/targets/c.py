@@ -46,7 +46,11 @@ def _emit(job: Job, _: Options) -> Files:
         **LITERALS,
     }
     return job.files(
-        {f"{name}.h": render("c/header.h.j2", **view), f"{name}.c": render("c/source.c.j2", **view)}
+        {
+            f"{name}.h": render("c/header.h.j2", **view),
+            f"{name}.c": render("c/source.c.j2", **view),
+        },
+        constants=constants.public,
     )
 
 

@@ -79,6 +79,11 @@ class Constants:
             if feature.categories
         }
 
+    @property
+    def public(self) -> dict[str, object]:
+        """The places of features and classes, for a runner to check."""
+        return {each.name: each.value for each in (*self.features, *self.classes)}
+
 
 class CurlyNotation(Notation):
     AND, OR, EQUALS = " && ", " || ", "=="
@@ -214,13 +219,24 @@ class Plan:
         ]
 
     def block(self, results: Sequence[Expr]) -> Block:
-        names = {name: f"s[{place}]" for name, place in self.flat.sum_place.items()}
-        steps, locals_ = [], Names()
+        """Steps as local constants."""
+        names, steps, locals_ = self._sums(), [], Names()
         for name, value in needed(self.model.formulas, results):
             text = self.notation.formula(value, names)
             names[name] = locals_.claim(f"v_{snake(name)}")
             steps.append(Constant(names[name], text))
         return Block(steps, [self.notation.formula(result, names) for result in results])
+
+    def spilled_block(self, results: Sequence[Expr]) -> Block:
+        """All steps as further places in `s`, for formulas too long for one function."""
+        names, steps = self._sums(), []
+        for place, (name, value) in enumerate(self.model.formulas, start=self.flat.base.size):
+            steps.append(Constant(f"s[{place}]", self.notation.formula(value, names)))
+            names[name] = steps[-1].name
+        return Block(steps, [self.notation.formula(result, names) for result in results])
+
+    def _sums(self) -> dict[str, str]:
+        return {name: f"s[{place}]" for name, place in self.flat.sum_place.items()}
 
     def _input(self, index: int) -> str:
         return f"x[{self.notation.constants.inputs[index].name}]"

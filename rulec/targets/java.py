@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate, groupby
 from typing import Annotated
 
 import numpy as np
@@ -12,7 +13,7 @@ from rulec.formats.names import Names, pascal
 from rulec.ir import Feature, Label
 from rulec.layouts.tabulate import prepare
 from rulec.render import render
-from rulec.targets.curly import Constants, CurlyNotation, Plan
+from rulec.targets.curly import Constant, Constants, CurlyNotation, Plan
 from rulec.targets.target import Job, Options, Target
 
 _KEYWORDS = frozenset(
@@ -28,6 +29,9 @@ _FUNCTIONS = {
     "nonzero": "nonzero({})",
 }
 _ESCAPES = {'"': '\\"', "\\": "\\\\"} | {chr(code): f"\\{code:03o}" for code in (*range(32), 127)}
+
+_METHOD_TEXT = 5000
+"""Characters of formulas that stay under the 8,000 bytes of code that HotSpot compiles."""
 
 _PIECE = 88
 _PIECES_PER_STRING = 100
@@ -87,11 +91,21 @@ def _ascii(source: bytes) -> bytes:
     return re.sub(r"[^\0-\x7f]+", escape, source.decode()).encode()
 
 
+def _parts(plan: Plan) -> list[list[Constant]]:
+    """The steps of long formulas, in methods that the JIT compiles. Short ones need none."""
+    steps = plan.spilled_block(()).steps
+    ends = accumulate(len(step.name) + len(str(step.value)) for step in steps)
+    numbered = groupby(zip(steps, ends, strict=True), lambda pair: pair[1] // _METHOD_TEXT)
+    parts = [[step for step, _ in pairs] for _, pairs in numbered]
+    return parts if len(parts) > 1 else []
+
+
 def _emit(job: Job, options: JavaOptions) -> Files:
     model, name = prepare(job.model), pascal(job.name)
     constants = Constants(model, "", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
     names = Names(_KEYWORDS)
     fields = [names.claim(_field(each, index)) for index, each in enumerate(model.features)]
+    plan = Plan(model, _Notation(constants, _FUNCTIONS))
     source = render(
         "java/class.java.j2",
         name=name,
@@ -100,13 +114,19 @@ def _emit(job: Job, options: JavaOptions) -> Files:
         model=model,
         constants=constants,
         fields=fields,
-        plan=Plan(model, _Notation(constants, _FUNCTIONS)),
+        plan=plan,
+        parts=_parts(plan),
         strings=lambda values: list(map(_string, values)),
         packed=_packed,
         packed_text=_packed_text,
     )
     qualified = ".".join(filter(None, (options.package, name)))
-    return job.files({f"{name}.java": _ascii(source)}, java_class=qualified, fields=fields)
+    return job.files(
+        {f"{name}.java": _ascii(source)},
+        java_class=qualified,
+        fields=fields,
+        constants=constants.public,
+    )
 
 
 TARGET = Target(JavaOptions, _emit)

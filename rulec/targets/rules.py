@@ -1,5 +1,6 @@
 """A flat table with one rule per line, which `rulec.load` reads back."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -71,7 +72,7 @@ def _emit(job: Job, options: RulesOptions) -> Files:
     signature = Signature.of(model)
     if options.outcomes_only or not _ids_differ(model):
         signature = signature.model_copy(update={"rules": False})
-    return job.files({f"{job.name}.rules": text}, signature=signature)
+    return job.files({f"{job.name}.rules": text}, signature=signature, checksum=zlib.crc32(text))
 
 
 def _ids_differ(model: Model) -> bool:

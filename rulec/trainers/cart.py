@@ -41,6 +41,11 @@ class _CART(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return self._predictor.predict(X)
 
+    def raw_scores(self, X: Table) -> Floats:
+        """The leaf's class shares or mean, before any calibration."""
+        check_is_fitted(self)
+        return self._predictor.raw_scores(X)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
@@ -79,11 +84,12 @@ class _CART(BaseEstimator):  # type: ignore[misc]
 
         entropy, width = settings.criterion == "entropy", len(output.classes) or 1
         group = (labels if output.classes else np.zeros(len(labels))).astype(np.uint32)
-        rows = Rows(group, weights.copy(), weights, entropy, settings.min_samples_leaf)
+        least = min(settings.min_samples_leaf, len(labels))
+        rows = Rows(group, weights.copy(), weights, entropy, least)
         scale = 1 / float(weights.sum()) / (math.log(2) if entropy else 1)
         limits = Limits(
-            settings.max_depth or len(labels),
-            max(settings.min_samples_split, 2 * settings.min_samples_leaf),
+            min(settings.max_depth or len(labels), len(labels)),
+            min(max(settings.min_samples_split, 2 * least), len(labels) + 1),
             settings.min_impurity_decrease / scale,
         )
         categorical = np.array([each.categories is not None for each in features])
@@ -187,7 +193,11 @@ class CARTRegressor(RegressorMixin, _CART):  # type: ignore[misc]
 
 def _label_column(y: Any) -> "tuple[str, pd.Series[Any]]":
     with located("y"):
-        frame = y.to_frame() if isinstance(y, pd.Series) else pd.DataFrame(y)
+        frame = (
+            y.to_frame()
+            if isinstance(y, pd.Series)
+            else as_frame(np.c_[y] if np.ndim(y) == 1 and isinstance(y, np.ndarray) else y)
+        )
         if frame.shape[1] != 1 or frame.empty:
             raise RulecError(f"must be one column of labels, and has the shape {frame.shape}")
         column = frame.iloc[:, 0]
@@ -197,11 +207,10 @@ def _label_column(y: Any) -> "tuple[str, pd.Series[Any]]":
 
 
 def _weights(sample_weight: Any, count: int) -> Floats:
-    weights = np.ones(count) if sample_weight is None else np.array(sample_weight, dtype=np.float64)
-    if weights.shape != (count,) or not (
-        np.isfinite(weights).all() and weights.min() >= 0 < weights.max()
-    ):
-        raise RulecError(
-            "sample_weight needs a finite, non-negative number for each row, not all zero"
-        )
+    if sample_weight is None:
+        return np.ones(count)
+    weights = numbers(pd.Series(np.ravel(sample_weight), name="sample_weight")).copy()
+    usable = np.isfinite(weights).all() and (weights >= 0).all() and weights.any()
+    if np.shape(sample_weight) != (count,) or not usable:
+        raise RulecError("sample_weight needs a non-negative number for each row, not all zero")
     return weights

@@ -8,6 +8,7 @@ import pandas as pd
 from rulec.errors import RulecError
 from rulec.evaluate.rows import numbers
 from rulec.ir import Feature, Unseen
+from rulec.ir.model import as_categories
 from rulec.passes.columns import default_names
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
@@ -30,8 +31,7 @@ def _describe(name: str, column: "pd.Series[Any]", unseen: Unseen) -> Feature:
             f"column {name!r} holds {kind} values; convert it to numbers or text, or leave it out"
         )
     if (declared or kind in ("string", "boolean")) and column.notna().any():
-        found = (v.item() if isinstance(v, np.generic) else v for v in column.dropna().unique())
-        return Feature(name, tuple(sorted(found)), unseen=unseen)
+        return Feature(name, as_categories(column.dropna().unique()), unseen=unseen)
     values = numbers(column)
     finite = values if np.isfinite(values).all() else values[np.isfinite(values)]
     return Feature(name, range=(float(finite.min()), float(finite.max())) if len(finite) else None)

@@ -7,12 +7,11 @@ from sklearn import metrics
 
 from rulec.evaluate.answers import positions
 from rulec.evaluate.predictor import Predictor
-from rulec.evaluate.rows import encode
 
 
 def measure(model: Predictor, features: pd.DataFrame, labels: "pd.Series[Any]") -> dict[str, float]:
     """Figures over the rows that have an answer. Too few rows give none."""
-    answers = model.evaluator.answers(encode(features, model.ir.features))
+    answers = model.evaluator.answers(model.encode(features))
     (output,), valid = model.ir.outputs, answers.valid
     predicted = answers.predictions[valid, 0]
     if len(predicted) < 2:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from random import Random
 
 import numpy as np
 
@@ -25,20 +26,31 @@ class Probes:
     """How many branches some row can take."""
 
 
-def make_probes(
-    evaluator: Evaluator, restrict: Restrict = unrestricted, splits: int | None = None
-) -> Probes:
-    """Probe every reachable split, or those of whole trees until there are about `splits`."""
+def make_probes(evaluator: Evaluator, restrict: Restrict = unrestricted) -> Probes:
+    """Probe every reachable split."""
     prober, model = _Prober(evaluator, restrict), evaluator.model
     rows, branches = list(prober.extremes()), 0
-    trees = list(model.trees)
-    step = max(1, len(evaluator.flat.cut) // splits) if splits else 1
-    for tree in trees[::step]:
+    for tree in model.trees:
         for index, box in reachable(tree, model.inputs, restrict):
             branches += index > 0
             if not isinstance(node := tree.nodes[index], Leaf):
                 rows += prober.of_split(tree, node, box)
     return Probes(distinct(solve_derived(evaluator, np.array(rows))), branches)
+
+
+def sample_probes(evaluator: Evaluator, splits: int) -> Probes:
+    """Probe about `splits` splits, along paths that are random but the same each time."""
+    if len(evaluator.flat.cut) <= splits:
+        return make_probes(evaluator)
+    prober, model, draw = _Prober(evaluator, unrestricted, search=0), evaluator.model, Random(0)
+    rows, trees = list(prober.extremes()), list(model.trees)
+    while splits > 0:
+        tree, index, box = draw.choice(trees), 0, dict[int, Region]()
+        while (splits := splits - 1) > 0 and not isinstance(node := tree.nodes[index], Leaf):
+            rows += prober.of_split(tree, node, box)
+            index, part = draw.choice(list(narrowed(node, model.inputs, box).items()))
+            box = dict(part)
+    return Probes(distinct(solve_derived(evaluator, np.array(rows))), 0)
 
 
 def distinct(rows: Floats) -> Floats:
@@ -60,8 +72,10 @@ def typical_row(evaluator: Evaluator) -> list[float]:
 class _Prober:
     """Its rows have a value for every input. For a derived one, that is the value wanted."""
 
-    def __init__(self, evaluator: Evaluator, restrict: Restrict) -> None:
-        self.model, self.restrict = evaluator.model, restrict
+    def __init__(
+        self, evaluator: Evaluator, restrict: Restrict, search: int = _SEARCH_STEPS
+    ) -> None:
+        self.model, self.restrict, self.search = evaluator.model, restrict, search
         self.typical = typical_row(evaluator)
 
     def extremes(self) -> Iterator[list[float]]:
@@ -71,7 +85,9 @@ class _Prober:
             values: tuple[float, ...] = _EXTREMES[: 2 if index in self.model.computed_inputs else 6]
             if feature.categories:
                 values = tuple(range(feature.unseen_code + 1))
-            for value in (math.nan, *values[: None if index in self.model.used_inputs else 0]):
+            if index in self.model.unused_features:
+                values = ()
+            for value in (math.nan, *values):
                 yield self._row({}, index, value)
 
     def of_split(self, tree: Tree, split: Split, box: Box) -> Iterator[list[float]]:
@@ -87,7 +103,7 @@ class _Prober:
     def _contrast(self, tree: Tree, first: int, second: int, box: Box) -> Box:
         """A part of `box` where two subtrees answer differently, so that a wrong turn shows."""
         pending = [(first, second, box)]
-        for _ in range(_SEARCH_STEPS):
+        for _ in range(self.search):
             if not pending:
                 break
             first, second, part = pending.pop()

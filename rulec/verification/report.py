@@ -10,6 +10,8 @@ from rulec.verification.mismatch import Mismatch
 class Status(StrEnum):
     AGREES = "agrees"
     DIFFERS = "differs"
+    STALE = "stale"
+    """No row differs, but the files come from another model."""
     NOT_RUN = "not run"
     """This machine lacks the toolchain."""
     FAILED = "failed"

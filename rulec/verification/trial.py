@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulec.artifact import FixedPoint
 from rulec.evaluate import Answers, Evaluator
-from rulec.evaluate.rows import decode, encode
+from rulec.evaluate.rows import decode, encode, normalize, select
 from rulec.evaluate.source import Source
 from rulec.ir import Leaf
 from rulec.ir.tree import successors
 from rulec.passes.grid import Grid
 from rulec.passes.paths import unrestricted
-from rulec.verification.compare import Comparison
+from rulec.verification.bounds import Bounds
+from rulec.verification.compare import Comparison, compare
 from rulec.verification.mismatch import Mismatch, telling_path, told
-from rulec.verification.probes import make_probes
+from rulec.verification.probes import Probes, make_probes
 from rulec.verification.truth import true_answers
 
 
 class Trial:
-    """The user's rows, which are a normal table, and then the probes; all on `grid` if given."""
+    """The user's rows and then the probes, all on `grid` if there is one."""
 
     def __init__(
         self,
@@ -28,23 +30,40 @@ class Trial:
         source: Source | None,
         data: pd.DataFrame | None = None,
         grid: Grid | None = None,
-        splits: int | None = None,
+        probes: Probes | None = None,
     ) -> None:
-        self.evaluator, features = evaluator, evaluator.model.features
-        probes = make_probes(evaluator, grid.restrict if grid else unrestricted, splits)
-        self.branches, self.data_index = (
-            probes.branches,
-            pd.Index([]) if data is None else data.index,
-        )
-        parts = [part for part in (data, decode(probes.rows, features)) if part is not None]
-        self.frame = pd.concat(parts, ignore_index=True)
-        self.rows, self.moved_rows = encode(self.frame, features), 0
+        self.evaluator, model = evaluator, evaluator.model
+        probes = probes or make_probes(evaluator, grid.restrict if grid else unrestricted)
+        self.branches, self.data_index = probes.branches, pd.Index([])
+        self.frame, given = decode(probes.rows, model.features), None
+        if data is not None:
+            given, self.data_index = select(data, model.features), data.index
+            self.frame = pd.concat([normalize(given, model), self.frame], ignore_index=True)
+            # The promise is about doubles, and a scaler would compute in a narrower column's type.
+            given = given.astype(
+                {n: float for n, kind in given.dtypes.items() if kind == "float32"}
+            )
+        self.rows, self.moved_rows = encode(self.frame, model.features), 0
         if grid:
-            before, self.rows = self.rows, grid.snap(self.rows, features)
+            before, self.rows = self.rows, grid.snap(self.rows, model.features)
             moved = (before != self.rows) & ~np.isnan(self.rows)
             self.moved_rows = int(moved[: len(self.data_index)].any(axis=1).sum())
-            self.frame = decode(self.rows, features)
-        self.truth = true_answers(evaluator, source, self.frame, self.rows)
+            self.frame, given = decode(self.rows, model.features), None
+        self.truth = true_answers(evaluator, source, self.frame, self.rows, given)
+
+    @cached_property
+    def bounds(self) -> Bounds:
+        return Bounds(self.evaluator, self.rows, self.truth)
+
+    def compare(self, got: Answers, fixed: FixedPoint | None = None) -> Comparison:
+        return compare(self.truth, got, self.bounds, fixed)
+
+    @cached_property
+    def misreading(self) -> Mismatch | None:
+        """The first row on which rulec's own evaluator differs from the source library."""
+        own = self.evaluator.answers(self.rows)
+        comparison = self.compare(own)
+        return self.first_mismatch(own, comparison) if comparison.mismatches.any() else None
 
     @cached_property
     def branches_covered(self) -> int:

@@ -1,5 +1,6 @@
 """The answers that targets are held to."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,61 +8,54 @@ import pandas as pd
 
 from rulec.errors import RulecError
 from rulec.evaluate import Answers, Evaluator
-from rulec.evaluate.rows import decode
 from rulec.evaluate.source import Source
 from rulec.passes.flatten import Flags, Floats
-from rulec.verification.probes import typical_row
 
 
 def true_answers(
-    evaluator: Evaluator, source: Source | None, frame: pd.DataFrame, rows: Floats
+    evaluator: Evaluator,
+    source: Source | None,
+    frame: pd.DataFrame,
+    rows: Floats,
+    given: pd.DataFrame | None = None,
 ) -> Answers:
-    """The source library's answers, or the evaluator's if there is none. Rule ids are rulec's."""
-    own = evaluator.answers(rows)
+    """The source library's answers. The evaluator gives rule ids, and what the library refuses.
+
+    `given` is the first rows as the user gave them. The library sees those unconverted if it takes
+    them so, which checks rulec's idea of their columns too.
+    """
+    truth = evaluator.answers(rows)
     if source is None:
-        return own
-    tamed, asked = _tamed(evaluator, source, frame, rows), own.valid
+        return truth
+    asked = source.accepts(rows) & truth.valid
     try:
-        truth = _merged(own, asked, source.answer(tamed[asked])) if asked.any() else own
+        truth = _merged(truth, asked, source.answer(frame[asked], False), source.slack)
     except Exception as error:  # The library may raise anything.
-        raise RulecError(f"{source.name} refused rows that the model answers: {error}") from error
+        raise RulecError(f"{source.title()} refused rows that rulec answers: {error}") from error
+    if given is not None:
+        asked[len(given) :] = False
+        with suppress(Exception):
+            truth = _merged(
+                truth, asked, source.answer(given[asked[: len(given)]], True), source.slack
+            )
+
     # Where the model has no answer, the library must refuse: try a row for each cause.
     refused, missing = evaluator.refusals(rows), np.isnan(rows)
+    alone = refused.sum(axis=1) == 1
     for cause in (*(refused & missing).T, *(refused & ~missing).T):
-        for row in np.flatnonzero(cause & (refused.sum(axis=1) == 1))[:1]:
-            try:
-                answer = source.answer(tamed.iloc[[row]])
-            except Exception:
-                continue
-            truth = _merged(truth, np.arange(len(rows)) == row, answer)
+        for row in np.flatnonzero(cause & alone)[:1]:
+            with suppress(Exception):
+                answer = source.answer(frame.iloc[[row]], False)
+                truth = _merged(truth, np.arange(len(rows)) == row, answer, source.slack)
     return truth
 
 
-def _tamed(evaluator: Evaluator, source: Source, frame: pd.DataFrame, rows: Floats) -> pd.DataFrame:
-    """Change the cells that the library refuses although they cannot change its answer.
-
-    Those are huge numbers, and missing or unseen values in features that the model does not use.
-    """
-    features = evaluator.model.features
-    typical = decode(np.array([typical_row(evaluator)[: len(features)]]), features)
-    tamed = frame.copy()
-    for index, (feature, strict) in enumerate(zip(features, source.features, strict=True)):
-        column, cells = frame[feature.name], rows[:, index]
-        if feature.categories is None:
-            column = column.clip(-source.limit, source.limit)
-        if index not in evaluator.model.used_inputs:
-            refused = strict.required & np.isnan(cells)
-            refused |= strict.refuses_unseen & (cells == strict.unseen_code)
-            column = column.mask(refused, typical.iloc[0, index])
-        tamed[feature.name] = column
-    return tamed
-
-
-def _merged(answers: Answers, where: Flags, others: Answers) -> Answers:
+def _merged(answers: Answers, where: Flags, others: Answers, slack: float) -> Answers:
     def merged(table: Floats | None, part: Floats | None) -> Floats | None:
         if table is not None and part is not None:
             table = table.copy()
-            table[where] = part
+            same = np.isclose(table[where], part, rtol=slack, atol=slack)
+            table[where] = np.where(same, table[where], part)
         return table
 
     predictions = merged(answers.predictions, others.predictions)

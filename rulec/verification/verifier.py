@@ -1,6 +1,8 @@
 """Runs each target in a folder, and compares it with Python."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,13 +10,14 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from rulec.artifact import MANIFEST_SUFFIX, Manifest, Signature
-from rulec.errors import RulecError, unknown
+from rulec.errors import MissingToolError, RulecError, unknown
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.source import Source
-from rulec.ir import Model
+from rulec.files import read_text
+from rulec.formats.model_writer import fingerprint
+from rulec.formats.rules_reader import read_rules
 from rulec.passes.grid import Grid
-from rulec.runners import RUNNERS, MissingToolError, Run
-from rulec.verification.compare import compare
+from rulec.runners import RUNNERS, Run
 from rulec.verification.report import Report, Result, Status
 from rulec.verification.trial import Trial
 
@@ -22,19 +25,28 @@ Progress = Callable[[str], None]
 Found = list[tuple[Path, Manifest]]
 """Folders, and the manifest of a target in each."""
 
+_STALE = "The files were compiled from another model; compile again."
+_MISREAD = "rulec's reading of the model also differs from its library; see docs/models.md."
+_EDITED = "The files differ from the model: they were edited, or rulec compiled them wrongly."
+
 
 def find_targets(folder: Path) -> Found:
     if not folder.is_dir():
         raise RulecError(f"{folder}: is not a folder; give the one that rulec compile wrote to")
     paths = sorted(folder.rglob(f"*{MANIFEST_SUFFIX}"))
-    if not paths:
-        raise RulecError(f"{folder}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first")
+    own = [
+        each for each in folder.iterdir() if each.name.split("-")[0] in RUNNERS and each.is_dir()
+    ]
+    for place in (folder, *own):
+        if not any(place in path.parents for path in paths):
+            raise RulecError(
+                f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
+            )
     return [(path.parent, Manifest.read(path)) for path in paths]
 
 
 @dataclass
 class Verifier:
-    model: Model
     evaluator: Evaluator
     fingerprint: str
     source: Source | None
@@ -45,25 +57,33 @@ class Verifier:
 
     def verify(self, found: Found) -> Report:
         """Where some files are this model's, those under other names belong to other models."""
+        ours = {self.fingerprint}
+        ours |= {
+            m.fingerprint for at, m in found if m.fingerprint not in ours and self._is_table(at, m)
+        }
         names = {manifest.name for _, manifest in found}
-        own = {manifest.name for _, manifest in found if manifest.fingerprint == self.fingerprint}
+        own = {manifest.name for _, manifest in found if manifest.fingerprint in ours} or names
         return Report(
-            compared_with=self.source.name if self.source else "rulec's own evaluator",
-            results=tuple(self._check(*each) for each in found if each[1].name in (own or names)),
-            notes=tuple(
-                f"Left out {name}, which is another model." for name in sorted(names - own) if own
-            ),
+            self.source.title() if self.source else "rulec's own evaluator",
+            tuple(self._check(at, m, m.fingerprint in ours) for at, m in found if m.name in own),
+            tuple(f"Left out {name}, which is another model." for name in sorted(names - own)),
         )
 
-    def _check(self, folder: Path, manifest: Manifest) -> Result:
+    def _is_table(self, folder: Path, manifest: Manifest) -> bool:
+        """Whether the model is this rule table, unedited: it reads back with another fingerprint."""
+        with suppress(RulecError):
+            if "checksum" in manifest.details:
+                text = read_text(folder / manifest.files[0])
+                unedited = zlib.crc32(text.encode()) == manifest.details["checksum"]
+                return unedited and fingerprint(read_rules(text)) == self.fingerprint
+        return False
+
+    def _check(self, folder: Path, manifest: Manifest, current: bool) -> Result:
         result = Result(manifest.title, folder, Status.DIFFERS)
-        ours, theirs = Signature.of(self.model), manifest.signature
+        ours, theirs = Signature.of(self.evaluator.model), manifest.signature
         for part in ("features", "text_features", "classes"):
             if getattr(ours, part) != getattr(theirs, part):
-                note = (
-                    f"The files are for a model with other {part.replace('_', ' ')}; compile again."
-                )
-                return replace(result, notes=(note,))
+                return replace(result, notes=(f"Their {part.replace('_', ' ')} differ.", _STALE))
         trial = self._trial(manifest.fixed_point.grid if manifest.fixed_point else None)
         self.progress(f"Running {manifest.title} on {len(trial.rows):,} rows")
         try:
@@ -73,7 +93,9 @@ class Verifier:
         except RulecError as error:
             return replace(result, status=Status.FAILED, notes=(str(error),))
 
-        comparison = compare(self.model, trial.truth, got, manifest.fixed_point)
+        if not (current and theirs.rules):
+            got = replace(got, rules=None)
+        comparison = trial.compare(got, manifest.fixed_point)
         result = replace(
             result,
             rows=len(trial.rows),
@@ -83,10 +105,14 @@ class Verifier:
             near_ties=int(comparison.near_ties.sum()),
             moved_rows=trial.moved_rows,
         )
-        if not result.mismatches:
-            return replace(result, status=Status.AGREES)
-        first = trial.first_mismatch(got, comparison)
-        return replace(result, first_mismatch=first, notes=(self._blame(manifest, trial),))
+        if result.mismatches:
+            note = _STALE if not current else _MISREAD if trial.misreading else _EDITED
+            return replace(
+                result, first_mismatch=trial.first_mismatch(got, comparison), notes=(note,)
+            )
+        if not current:  # Probes come from this model, so they can miss what the other one does.
+            return replace(result, status=Status.STALE, notes=(_STALE,))
+        return replace(result, status=Status.AGREES)
 
     def _trial(self, grid: Grid | None) -> Trial:
         if grid not in self._trials:
@@ -101,18 +127,16 @@ class Verifier:
             if not (folder / name).is_file():
                 raise RulecError(f"{folder / name} is gone; compile again")
         with TemporaryDirectory(prefix="rulec-") as scratch:
-            job = Run(manifest, folder, trial.frame, Path(scratch), self.database)
-            got = RUNNERS[manifest.target](job)
-        signature = manifest.signature
+            try:
+                job = Run(manifest, folder, trial.frame, Path(scratch), self.database)
+                got = RUNNERS[manifest.target](job)
+            except RulecError:
+                raise
+            except (LookupError, TypeError, ValueError) as error:
+                raise RulecError(
+                    f"the files do not fit their manifest ({error!r}); compile again"
+                ) from error
         for kind in ("probabilities", "scores"):
-            if getattr(signature, kind) and getattr(got, kind) is None:
+            if getattr(manifest.signature, kind) and getattr(got, kind) is None:
                 raise RulecError(f"the files no longer give {kind}; compile again")
-        same_rules = signature.rules and manifest.fingerprint == self.fingerprint
-        return got if same_rules else replace(got, rules=None)
-
-    def _blame(self, manifest: Manifest, trial: Trial) -> str:
-        if manifest.fingerprint != self.fingerprint:
-            return "The files were compiled from another model; compile again."
-        if compare(self.model, trial.truth, self.evaluator.answers(trial.rows)).mismatches.any():
-            return "rulec's reading of the model also differs from its library; please report this."
-        return "The files differ from the model: they were edited, or rulec compiled them wrongly."
+        return got

@@ -44,6 +44,15 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_PREDICTION 6 /* prediction: number */
 #define MODEL_FEATURE_CLASS 7 /* class: category */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_SELECT 100
+#define MODEL_SCALE_OF_2ND 100
+#define MODEL_SCALE_OF_A_B 100
+#define MODEL_SCALE_OF_A_B_2 100
+#define MODEL_SCALE_OF_4 100
+#define MODEL_SCALE_OF_5 100
+#define MODEL_SCALE_OF_PREDICTION 100
+
 /* Classes. */
 #define MODEL_CLASS_DROP 0 /* "'); DROP" */
 #define MODEL_CLASS_LE_50K 1 /* "<=50K" */

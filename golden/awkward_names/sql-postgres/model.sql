@@ -15,8 +15,7 @@ WITH step1 AS (
 step2 AS (
   SELECT
     CASE
-      WHEN "class" IN ('*/ ??/', 'E', 'it''s', '两行
-字') THEN CASE
+      WHEN "class" IN ('*/ ??/', 'E', 'it''s', ('两行' || CHR(10) || '字')) THEN CASE
         WHEN "a_b" <= 2.5 OR "a_b" IS NULL THEN CASE
           WHEN "*/ -- ;" > 2.5 THEN 3 -- R3: "'); DROP"
           WHEN "2nd" <= 1.5 OR "2nd" IS NULL THEN 1 -- R1: "'); DROP"

@@ -2,13 +2,13 @@
 WITH step1 AS (
   SELECT
     t."id" AS "id",
-    CAST(NULLIF(t."select", '') AS REAL) AS "select",
-    CAST(NULLIF(t."2nd", '') AS REAL) AS "2nd",
-    CAST(NULLIF(t."a b", '') AS REAL) AS "a b",
-    CAST(NULLIF(t."a_b", '') AS REAL) AS "a_b",
-    CAST(NULLIF(t."*/ -- ;", '') AS REAL) AS "*/ -- ;",
-    CAST(NULLIF(t."收入", '') AS REAL) AS "收入",
-    CAST(NULLIF(t."prediction", '') AS REAL) AS "prediction_2",
+    CASE WHEN typeof(t."select") <> 'text' OR t."select" = CAST(t."select" AS REAL) THEN CAST(t."select" AS REAL) WHEN t."select" <> '' THEN json_extract(0, 'not a number: ' || t."select") END AS "select",
+    CASE WHEN typeof(t."2nd") <> 'text' OR t."2nd" = CAST(t."2nd" AS REAL) THEN CAST(t."2nd" AS REAL) WHEN t."2nd" <> '' THEN json_extract(0, 'not a number: ' || t."2nd") END AS "2nd",
+    CASE WHEN typeof(t."a b") <> 'text' OR t."a b" = CAST(t."a b" AS REAL) THEN CAST(t."a b" AS REAL) WHEN t."a b" <> '' THEN json_extract(0, 'not a number: ' || t."a b") END AS "a b",
+    CASE WHEN typeof(t."a_b") <> 'text' OR t."a_b" = CAST(t."a_b" AS REAL) THEN CAST(t."a_b" AS REAL) WHEN t."a_b" <> '' THEN json_extract(0, 'not a number: ' || t."a_b") END AS "a_b",
+    CASE WHEN typeof(t."*/ -- ;") <> 'text' OR t."*/ -- ;" = CAST(t."*/ -- ;" AS REAL) THEN CAST(t."*/ -- ;" AS REAL) WHEN t."*/ -- ;" <> '' THEN json_extract(0, 'not a number: ' || t."*/ -- ;") END AS "*/ -- ;",
+    CASE WHEN typeof(t."收入") <> 'text' OR t."收入" = CAST(t."收入" AS REAL) THEN CAST(t."收入" AS REAL) WHEN t."收入" <> '' THEN json_extract(0, 'not a number: ' || t."收入") END AS "收入",
+    CASE WHEN typeof(t."prediction") <> 'text' OR t."prediction" = CAST(t."prediction" AS REAL) THEN CAST(t."prediction" AS REAL) WHEN t."prediction" <> '' THEN json_extract(0, 'not a number: ' || t."prediction") END AS "prediction_2",
     CAST(t."class" AS TEXT) COLLATE BINARY AS "class"
   FROM "data" AS t
   LIMIT -1 OFFSET 0
@@ -17,8 +17,7 @@ step2 AS (
   SELECT
     "id",
     CASE
-      WHEN "class" IN ('*/ ??/', 'E', 'it''s', '两行
-字') THEN CASE
+      WHEN "class" IN ('*/ ??/', 'E', 'it''s', ('两行' || char(10) || '字')) THEN CASE
         WHEN "a_b" <= 2.5 OR "a_b" IS NULL THEN CASE
           WHEN "*/ -- ;" > 2.5 THEN 3 -- R3: "'); DROP"
           WHEN "2nd" <= 1.5 OR "2nd" IS NULL THEN 1 -- R1: "'); DROP"

@@ -21,7 +21,7 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "0c0d6e8d9800830e"
+#define MODEL_FINGERPRINT "9b1f769ed5667512"
 #define MODEL_FEATURE_COUNT 5
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -35,7 +35,12 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 #define MODEL_FEATURE_JOB 3 /* job: category */
-#define MODEL_FEATURE_BRANCH 4 /* branch: one of 0.0, 40.0, 300.0 */
+#define MODEL_FEATURE_BRANCH 4 /* branch: one of 0, 40, 300 */
+
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+#define MODEL_SCALE_OF_BALANCE 100
 
 /* Categories. Any other integer is an unseen category. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */
@@ -43,22 +48,22 @@ typedef int32_t model_result_t;
 #define MODEL_CATEGORY_JOB_NONE 2 /* none */
 #define MODEL_CATEGORY_JOB_PART_TIME 3 /* "part-time" */
 #define MODEL_CATEGORY_JOB_RETIRED 4 /* retired */
-#define MODEL_CATEGORY_BRANCH_0_0 0 /* 0.0 */
-#define MODEL_CATEGORY_BRANCH_40_0 40 /* 40.0 */
-#define MODEL_CATEGORY_BRANCH_300_0 300 /* 300.0 */
+#define MODEL_CATEGORY_BRANCH_0 0 /* 0 */
+#define MODEL_CATEGORY_BRANCH_40 40 /* 40 */
+#define MODEL_CATEGORY_BRANCH_300 300 /* 300 */
 
 /* Whether the model has an answer for this row. */
 static inline int model_accepts(const model_value_t *x)
 {
     int refused = 0;
     refused |= x[MODEL_FEATURE_JOB] != MODEL_CATEGORY_JOB_FIXED && x[MODEL_FEATURE_JOB] != MODEL_CATEGORY_JOB_FREELANCE && x[MODEL_FEATURE_JOB] != MODEL_CATEGORY_JOB_NONE && x[MODEL_FEATURE_JOB] != MODEL_CATEGORY_JOB_PART_TIME && x[MODEL_FEATURE_JOB] != MODEL_CATEGORY_JOB_RETIRED && x[MODEL_FEATURE_JOB] != MODEL_MISSING;
-    refused |= x[MODEL_FEATURE_BRANCH] != MODEL_CATEGORY_BRANCH_0_0 && x[MODEL_FEATURE_BRANCH] != MODEL_CATEGORY_BRANCH_40_0 && x[MODEL_FEATURE_BRANCH] != MODEL_CATEGORY_BRANCH_300_0 && x[MODEL_FEATURE_BRANCH] != MODEL_MISSING;
+    refused |= x[MODEL_FEATURE_BRANCH] != MODEL_CATEGORY_BRANCH_0 && x[MODEL_FEATURE_BRANCH] != MODEL_CATEGORY_BRANCH_40 && x[MODEL_FEATURE_BRANCH] != MODEL_CATEGORY_BRANCH_300 && x[MODEL_FEATURE_BRANCH] != MODEL_MISSING;
     return !refused;
 }
 
 static inline uint8_t model_tree0(const model_value_t *x)
 {
-    if (x[MODEL_FEATURE_BRANCH] == MODEL_CATEGORY_BRANCH_40_0) {
+    if (x[MODEL_FEATURE_BRANCH] == MODEL_CATEGORY_BRANCH_40) {
         if (x[MODEL_FEATURE_BALANCE] <= -68) {
             if (x[MODEL_FEATURE_JOB] == MODEL_CATEGORY_JOB_RETIRED) {
                 return 0; /* R1: 0.7896370335470961 */

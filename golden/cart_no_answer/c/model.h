@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-#define MODEL_FINGERPRINT "0c0d6e8d9800830e"
+#define MODEL_FINGERPRINT "9b1f769ed5667512"
 #define MODEL_FEATURE_COUNT 5
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -19,7 +19,7 @@
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 #define MODEL_FEATURE_JOB 3 /* job: category */
-#define MODEL_FEATURE_BRANCH 4 /* branch: one of 0.0, 40.0, 300.0 */
+#define MODEL_FEATURE_BRANCH 4 /* branch: one of 0, 40, 300 */
 
 /* Codes of text categories. Retraining may change them. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */

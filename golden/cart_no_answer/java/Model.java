@@ -11,7 +11,7 @@ import java.util.Map;
  */
 @SuppressWarnings("strictfp") /* Java before 17 needs it for exact arithmetic. */
 public final strictfp class Model {
-    public static final String FINGERPRINT = "0c0d6e8d9800830e";
+    public static final String FINGERPRINT = "9b1f769ed5667512";
     public static final int FEATURE_COUNT = 5;
 
     /* Places in a row. */
@@ -19,7 +19,7 @@ public final strictfp class Model {
     public static final int FEATURE_INCOME = 1; /* income: number */
     public static final int FEATURE_BALANCE = 2; /* balance: number */
     public static final int FEATURE_JOB = 3; /* job: category */
-    public static final int FEATURE_BRANCH = 4; /* branch: one of 0.0, 40.0, 300.0 */
+    public static final int FEATURE_BRANCH = 4; /* branch: one of 0, 40, 300 */
 
     /** A row with named fields, all missing until they are set. */
     public static final class Input {

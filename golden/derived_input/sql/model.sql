@@ -2,15 +2,15 @@
 WITH step1 AS (
   SELECT
     t."id" AS "id",
-    CAST(NULLIF(t."debt", '') AS REAL) AS "debt",
-    CAST(NULLIF(t."income", '') AS REAL) AS "income"
+    CASE WHEN typeof(t."debt") <> 'text' OR t."debt" = CAST(t."debt" AS REAL) THEN CAST(t."debt" AS REAL) WHEN t."debt" <> '' THEN json_extract(0, 'not a number: ' || t."debt") END AS "debt",
+    CASE WHEN typeof(t."income") <> 'text' OR t."income" = CAST(t."income" AS REAL) THEN CAST(t."income" AS REAL) WHEN t."income" <> '' THEN json_extract(0, 'not a number: ' || t."income") END AS "income"
   FROM "data" AS t
   LIMIT -1 OFFSET 0
 ),
 step2 AS (
   SELECT
     "id",
-    CAST(NULLIF(("debt" * 12.0 + 1.0) / NULLIF("income", 0), '') AS REAL) AS "ratio"
+    ("debt" * 12.0 + 1.0) / NULLIF("income", 0) AS "ratio"
   FROM step1
   LIMIT -1 OFFSET 0
 ),

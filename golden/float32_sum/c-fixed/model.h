@@ -29,6 +29,9 @@ typedef int32_t model_result_t;
 /* Places in a row. */
 #define MODEL_FEATURE_X 0 /* x: number */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_X 100
+
 #define MODEL_TESTS 4u
 
 /* Each test reads input `kind / 4`. By `kind % 4`, a value goes left if it is

@@ -2,7 +2,7 @@
 WITH step1 AS (
   SELECT
     t."id" AS "id",
-    CAST(NULLIF(t."x", '') AS REAL) AS "x"
+    CASE WHEN typeof(t."x") <> 'text' OR t."x" = CAST(t."x" AS REAL) THEN CAST(t."x" AS REAL) WHEN t."x" <> '' THEN json_extract(0, 'not a number: ' || t."x") END AS "x"
   FROM "data" AS t
   LIMIT -1 OFFSET 0
 ),

@@ -32,6 +32,10 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_AGE 0 /* age: number */
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+
 /* Classes. */
 #define MODEL_CLASS_APPROVE 0 /* approve */
 #define MODEL_CLASS_DECLINE 1 /* decline */

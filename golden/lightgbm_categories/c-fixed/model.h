@@ -36,6 +36,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 #define MODEL_FEATURE_JOB 3 /* job: category */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+#define MODEL_SCALE_OF_BALANCE 100
+
 /* Classes. */
 #define MODEL_CLASS_BAD 0 /* bad */
 #define MODEL_CLASS_GOOD 1 /* good */

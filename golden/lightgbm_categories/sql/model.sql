@@ -2,9 +2,9 @@
 WITH step1 AS (
   SELECT
     t."id" AS "id",
-    CAST(NULLIF(t."age", '') AS REAL) AS "age",
-    CAST(NULLIF(t."income", '') AS REAL) AS "income",
-    CAST(NULLIF(t."balance", '') AS REAL) AS "balance",
+    CASE WHEN typeof(t."age") <> 'text' OR t."age" = CAST(t."age" AS REAL) THEN CAST(t."age" AS REAL) WHEN t."age" <> '' THEN json_extract(0, 'not a number: ' || t."age") END AS "age",
+    CASE WHEN typeof(t."income") <> 'text' OR t."income" = CAST(t."income" AS REAL) THEN CAST(t."income" AS REAL) WHEN t."income" <> '' THEN json_extract(0, 'not a number: ' || t."income") END AS "income",
+    CASE WHEN typeof(t."balance") <> 'text' OR t."balance" = CAST(t."balance" AS REAL) THEN CAST(t."balance" AS REAL) WHEN t."balance" <> '' THEN json_extract(0, 'not a number: ' || t."balance") END AS "balance",
     CAST(t."job" AS TEXT) COLLATE BINARY AS "job"
   FROM "data" AS t
   LIMIT -1 OFFSET 0

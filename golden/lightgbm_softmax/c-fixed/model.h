@@ -19,7 +19,7 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "b75109e0d80d0d1e"
+#define MODEL_FINGERPRINT "43e969cef2533928"
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3
@@ -33,6 +33,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_AGE 0 /* age: number */
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
+
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+#define MODEL_SCALE_OF_BALANCE 100
 
 /* Classes. */
 #define MODEL_CLASS_10 0 /* 10 */
@@ -268,13 +273,13 @@ static inline void model_predict_proba(const model_value_t *x, uint16_t *out)
     uint64_t s[3];
     model_sum(x, s);
     const uint64_t v_top = model_larger(s[0], model_larger(s[1], s[2]));
-    const uint64_t v_e0 = model_exp(model_subtract(s[0], v_top));
-    const uint64_t v_e1 = model_exp(model_subtract(s[1], v_top));
-    const uint64_t v_e2 = model_exp(model_subtract(s[2], v_top));
-    const uint64_t v_total = model_add(model_add(v_e0, v_e1), v_e2);
-    out[0] = (uint16_t)model_to_integer(model_divide(v_e0, v_total), 15);
-    out[1] = (uint16_t)model_to_integer(model_divide(v_e1, v_total), 15);
-    out[2] = (uint16_t)model_to_integer(model_divide(v_e2, v_total), 15);
+    const uint64_t v_power = model_exp(model_subtract(s[0], v_top));
+    const uint64_t v_power_2 = model_exp(model_subtract(s[1], v_top));
+    const uint64_t v_power_3 = model_exp(model_subtract(s[2], v_top));
+    const uint64_t v_total = model_add(model_add(v_power, v_power_2), v_power_3);
+    out[0] = (uint16_t)model_to_integer(model_divide(v_power, v_total), 15);
+    out[1] = (uint16_t)model_to_integer(model_divide(v_power_2, v_total), 15);
+    out[2] = (uint16_t)model_to_integer(model_divide(v_power_3, v_total), 15);
 }
 
 /* Writes MODEL_SCORE_COUNT raw scores: MODEL_NO_ANSWER if the model has no answer. */

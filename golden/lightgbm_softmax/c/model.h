@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-#define MODEL_FINGERPRINT "b75109e0d80d0d1e"
+#define MODEL_FINGERPRINT "43e969cef2533928"
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

@@ -11,7 +11,7 @@ import java.util.Map;
  */
 @SuppressWarnings("strictfp") /* Java before 17 needs it for exact arithmetic. */
 public final strictfp class Model {
-    public static final String FINGERPRINT = "b75109e0d80d0d1e";
+    public static final String FINGERPRINT = "43e969cef2533928";
     public static final int FEATURE_COUNT = 3;
 
     /* Places in a row. */
@@ -68,14 +68,14 @@ public final strictfp class Model {
         }
         final double[] s = sums(x);
         final double v_top = Math.max(s[0], Math.max(s[1], s[2]));
-        final double v_e0 = Math.exp(s[0] - v_top);
-        final double v_e1 = Math.exp(s[1] - v_top);
-        final double v_e2 = Math.exp(s[2] - v_top);
-        final double v_total = v_e0 + v_e1 + v_e2;
+        final double v_power = Math.exp(s[0] - v_top);
+        final double v_power_2 = Math.exp(s[1] - v_top);
+        final double v_power_3 = Math.exp(s[2] - v_top);
+        final double v_total = v_power + v_power_2 + v_power_3;
         return new double[] {
-            v_e0 / v_total,
-            v_e1 / v_total,
-            v_e2 / v_total,
+            v_power / v_total,
+            v_power_2 / v_total,
+            v_power_3 / v_total,
         };
     }
 

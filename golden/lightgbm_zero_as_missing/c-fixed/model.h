@@ -33,6 +33,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+#define MODEL_SCALE_OF_BALANCE 100
+
 #define MODEL_TESTS 9u
 
 /* Each test reads input `kind / 4`. By `kind % 4`, a value goes left if it is

@@ -2,8 +2,8 @@
 WITH step1 AS (
   SELECT
     t."id" AS "id",
-    CAST(NULLIF(t."income", '') AS REAL) AS "income",
-    CAST(NULLIF(t."balance", '') AS REAL) AS "balance"
+    CASE WHEN typeof(t."income") <> 'text' OR t."income" = CAST(t."income" AS REAL) THEN CAST(t."income" AS REAL) WHEN t."income" <> '' THEN json_extract(0, 'not a number: ' || t."income") END AS "income",
+    CASE WHEN typeof(t."balance") <> 'text' OR t."balance" = CAST(t."balance" AS REAL) THEN CAST(t."balance" AS REAL) WHEN t."balance" <> '' THEN json_extract(0, 'not a number: ' || t."balance") END AS "balance"
   FROM "data" AS t
   LIMIT -1 OFFSET 0
 ),

@@ -31,6 +31,9 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_SIZE 0 /* size: number, required */
 #define MODEL_FEATURE_COLOUR 1 /* colour: category */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_SIZE 100
+
 /* Categories. Any other integer is an unseen category. */
 #define MODEL_CATEGORY_COLOUR_BLUE 0 /* blue */
 #define MODEL_CATEGORY_COLOUR_GREEN 1 /* green */

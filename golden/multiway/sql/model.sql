@@ -2,7 +2,7 @@
 WITH step1 AS (
   SELECT
     t."id" AS "id",
-    CAST(NULLIF(t."size", '') AS REAL) AS "size",
+    CASE WHEN typeof(t."size") <> 'text' OR t."size" = CAST(t."size" AS REAL) THEN CAST(t."size" AS REAL) WHEN t."size" <> '' THEN json_extract(0, 'not a number: ' || t."size") END AS "size",
     CAST(t."colour" AS TEXT) COLLATE BINARY AS "colour"
   FROM "data" AS t
   LIMIT -1 OFFSET 0

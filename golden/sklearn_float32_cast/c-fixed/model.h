@@ -17,7 +17,7 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "730d65d8012b866a"
+#define MODEL_FINGERPRINT "d3c18e7b0603806a"
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2
@@ -29,6 +29,9 @@ typedef int32_t model_result_t;
 
 /* Places in a row. */
 #define MODEL_FEATURE_X0 0 /* x0: number */
+
+/* Steps per unit. */
+#define MODEL_SCALE_OF_X0 100
 
 /* Classes. */
 #define MODEL_CLASS_10 0 /* "10" */

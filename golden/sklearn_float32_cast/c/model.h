@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-#define MODEL_FINGERPRINT "730d65d8012b866a"
+#define MODEL_FINGERPRINT "d3c18e7b0603806a"
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -11,7 +11,7 @@ import java.util.Map;
  */
 @SuppressWarnings("strictfp") /* Java before 17 needs it for exact arithmetic. */
 public final strictfp class Model {
-    public static final String FINGERPRINT = "730d65d8012b866a";
+    public static final String FINGERPRINT = "d3c18e7b0603806a";
     public static final int FEATURE_COUNT = 1;
 
     /* Places in a row. */

@@ -19,7 +19,7 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "d4264a25cf89f029"
+#define MODEL_FINGERPRINT "0cd540b0c2c7831e"
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3
@@ -33,6 +33,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_AGE 0 /* age: number */
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
+
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+#define MODEL_SCALE_OF_BALANCE 100
 
 /* Classes. */
 #define MODEL_CLASS_10 0 /* 10 */

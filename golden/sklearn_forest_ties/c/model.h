@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-#define MODEL_FINGERPRINT "d4264a25cf89f029"
+#define MODEL_FINGERPRINT "0cd540b0c2c7831e"
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

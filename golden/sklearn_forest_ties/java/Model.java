@@ -11,7 +11,7 @@ import java.util.Map;
  */
 @SuppressWarnings("strictfp") /* Java before 17 needs it for exact arithmetic. */
 public final strictfp class Model {
-    public static final String FINGERPRINT = "d4264a25cf89f029";
+    public static final String FINGERPRINT = "0cd540b0c2c7831e";
     public static final int FEATURE_COUNT = 3;
 
     /* Places in a row. */

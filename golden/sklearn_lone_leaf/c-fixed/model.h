@@ -28,6 +28,9 @@ typedef int32_t model_result_t;
 /* Places in a row. */
 #define MODEL_FEATURE_X0 0 /* x0: number */
 
+/* Steps per unit. */
+#define MODEL_SCALE_OF_X0 100
+
 static inline uint8_t model_tree0(const model_value_t *x)
 {
     (void)x;

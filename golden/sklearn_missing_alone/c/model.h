@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-#define MODEL_FINGERPRINT "b8d6dc57b323ca08"
+#define MODEL_FINGERPRINT "c9fbb66b05b44d60"
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -11,7 +11,7 @@ import java.util.Map;
  */
 @SuppressWarnings("strictfp") /* Java before 17 needs it for exact arithmetic. */
 public final strictfp class Model {
-    public static final String FINGERPRINT = "b8d6dc57b323ca08";
+    public static final String FINGERPRINT = "c9fbb66b05b44d60";
     public static final int FEATURE_COUNT = 1;
 
     /* Places in a row. */

@@ -19,7 +19,7 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "b8903ebebea5d739"
+#define MODEL_FINGERPRINT "2409647c264814f1"
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 2
 #define MODEL_SCORE_COUNT 2
@@ -32,6 +32,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_AGE 0 /* age: number */
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
+
+/* Steps per unit. */
+#define MODEL_SCALE_OF_AGE 100
+#define MODEL_SCALE_OF_INCOME 100
+#define MODEL_SCALE_OF_BALANCE 100
 
 #define MODEL_TESTS 6u
 

@@ -9,7 +9,7 @@
 
 #include <stddef.h>
 
-#define MODEL_FINGERPRINT "b8903ebebea5d739"
+#define MODEL_FINGERPRINT "2409647c264814f1"
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 2
 #define MODEL_SCORE_COUNT 2

@@ -11,7 +11,7 @@ import java.util.Map;
  */
 @SuppressWarnings("strictfp") /* Java before 17 needs it for exact arithmetic. */
 public final strictfp class Model {
-    public static final String FINGERPRINT = "b8903ebebea5d739";
+    public static final String FINGERPRINT = "2409647c264814f1";
     public static final int FEATURE_COUNT = 3;
 
     /* Places in a row. */

@@ -1,75 +1,83 @@
 """Which of a LightGBM model's columns were pandas categories."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from rulec.errors import RulecError
-from rulec.importers.imported import as_labels
+from rulec.importers.assembly import Assembly
+from rulec.importers.folding.columns import Column, Table, category_cast
+from rulec.importers.folding.maps import Steps
 from rulec.importers.lightgbm.text import ModelText
-from rulec.ir import Feature
-from rulec.passes.columns import default_names
+from rulec.passes.columns import loosely
 
 
-class Column(NamedTuple):
-    feature: Feature
-    levels: Sequence[Any] | None
-    """A pandas column's categories, in the order of LightGBM's codes."""
-
-
-def read_columns(text: ModelText) -> list[Column]:
+def read_columns(text: ModelText, table: Table, into: Assembly) -> list[Column]:
+    """The columns as the trees see them: a category is its code, and an unseen one is missing."""
     names = text.header["feature_names"].split(" ")
-    if names == [f"Column_{index}" for index in range(len(names))]:
-        names = default_names(len(names))
-    levels = dict(zip(_pandas_places(text), text.pandas_categories, strict=True))
-    columns = []
-    for index, name in enumerate(names):
-        categories = as_labels(levels[index]) if levels.get(index) else None
-        if categories and not any(isinstance(each, str) for each in categories):
-            categories = tuple(sorted(categories))
-        columns.append(Column(Feature(name, categories), levels.get(index)))
+    nameless = names == [f"Column_{index}" for index in range(len(names))]
+    columns = list(into.inputs.columns(table, len(names), None if nameless else names))
+    for place, levels in zip(
+        _pandas_places(text, columns, into.data), text.pandas_categories, strict=True
+    ):
+        codes = {into.inputs.number(level): float(code) for code, level in enumerate(levels)}
+        columns[place].note_levels(levels, category_cast(levels))
+        columns[place] = columns[place].then(Steps.of_table(codes, math.nan, math.nan))
     return columns
 
 
-def library_frame(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-    """A normal table as a user would pass it: LightGBM matches the categories itself."""
-    return frame.astype(
-        {each.feature.name: "category" for each in columns if each.levels is not None}
-    )
+def _pandas_places(
+    text: ModelText, columns: Sequence[Column], data: pd.DataFrame | None
+) -> list[int]:
+    """The model lists each pandas column's categories in order, but not which column it was.
 
-
-def _pandas_places(text: ModelText) -> list[int]:
-    """The model lists each pandas column's categories in order, but not which column it was."""
+    Nearly always they are the columns that it splits as sets. But an ordered category is split as
+    a number, and `categorical_feature` may name other columns.
+    """
     infos, lists = text.header["feature_infos"].split(" "), text.pandas_categories
+    kinds = {} if data is None else {loosely(name): kind for name, kind in data.dtypes.items()}
+    shown = [
+        i for i, each in enumerate(columns) if str(kinds.get(loosely(each.raw.name))) == "category"
+    ]
+    if len(shown) == len(lists):
+        return shown
     declared = text.parameters.get("categorical_feature", "").split(",")
-    categorical = [
+    usual = [
         index
         for index, info in enumerate(infos)
         if str(index) in declared or (info != "none" and not info.startswith("["))
     ]
-    if len(categorical) == len(lists) and all(map(_fits, (infos[i] for i in categorical), lists)):
-        return categorical
-    # Some are ordered, and so read as numbers; or some plain columns were declared categorical.
-    forward = _first_fit(list(enumerate(infos)), lists)
-    if (
-        len(forward) < len(lists)
-        or forward != _first_fit(list(enumerate(infos))[::-1], lists[::-1])[::-1]
-    ):
-        raise RulecError(
-            "LightGBM did not record which columns were pandas categories, and here that is "
-            "ambiguous; train with every categorical column as an unordered pandas category"
-        )
-    return forward
+    spare = [[_spare_codes(info, levels) for info in infos] for levels in lists]
+    tight, loose = (
+        _placings([[0 <= n <= most for n in row] for row in spare]) for most in (0, math.inf)
+    )
+    if len(usual) == len(lists):
+        unused = [row[index] for row, index in zip(spare, usual, strict=True)]
+        if min(unused) >= 0 and (max(unused) == 0 or not tight):
+            return usual
+    elif loose and loose[0] == loose[1]:
+        return loose[0]
+    raise RulecError(
+        "LightGBM did not record which columns were pandas categories, and here that is ambiguous; "
+        "give the training frame to rulec.load as data=, or train with every categorical column "
+        "as an unordered pandas category"
+    )
 
 
-def _first_fit(infos: Sequence[tuple[int, str]], lists: Sequence[Sequence[Any]]) -> list[int]:
-    remaining = iter(infos)
-    found = (next((i for i, info in remaining if _fits(info, levels)), None) for levels in lists)
-    return [index for index in found if index is not None]
+def _placings(fits: Sequence[Sequence[bool]]) -> list[list[int]]:
+    """The first and the last way to put the lists in order on columns that fit, if there is one."""
+    found = []
+    for step in (1, -1):
+        remaining = iter(range(len(fits[0]))[::step])
+        found.append([next((i for i in remaining if row[i]), -1) for row in fits[::step]][::step])
+    return [] if -1 in found[0] else found
 
 
-def _fits(info: str, levels: Sequence[Any]) -> bool:
-    """Whether the values that a column had in training can be codes of `levels`."""
+def _spare_codes(info: str, levels: Sequence[Any]) -> float:
+    """How many of `levels` are past a column's last training value; -1 if those are not codes."""
     values = [] if info == "none" else [float(each) for each in info.strip("[]").split(":")]
-    return all(value.is_integer() and -1 <= value < len(levels) for value in values)
+    if not all(value.is_integer() and -1 <= value < len(levels) for value in values):
+        return -1
+    return len(levels) - 1 - max(values, default=-1)

@@ -1,17 +1,16 @@
 """LightGBM's trees, by the rules in its `tree.h`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
 from rulec.errors import RulecError
-from rulec.importers.lightgbm.features import Column
 from rulec.importers.lightgbm.text import Section
-from rulec.ir import CategorySplit, Leaf, Linear, Node, Numbers, Split, Stats, Tree
+from rulec.importers.linked import Fork, check_fields, linked_tree, set_bits
+from rulec.ir import Leaf, Linear, Numbers, Stats, Tree
 from rulec.ir.region import below
-from rulec.passes.paths import two_way
 
 _ZERO = float(np.float32(1e-35))
 """LightGBM reads any value up to this size as zero."""
@@ -26,9 +25,8 @@ _FIELDS = frozenset(
 )
 
 
-def convert_tree(section: Section, columns: Sequence[Column]) -> Tree:
-    if strange := sorted(section.keys() - _FIELDS):
-        raise RulecError(f"a tree has the field {strange[0]!r}, which rulec does not know")
+def convert_tree(section: Section) -> Tree:
+    check_fields(section, _FIELDS)
 
     def ints(key: str) -> list[int]:
         return [int(each) for each in section.get(key, "").split()]
@@ -40,8 +38,6 @@ def convert_tree(section: Section, columns: Sequence[Column]) -> Tree:
     limits, lefts, rights = floats("threshold"), ints("left_child"), ints("right_child")
     leaf_rows, split_rows, gains = ints("leaf_count"), ints("internal_count"), floats("split_gain")
     bounds, words = ints("cat_boundaries"), ints("cat_threshold")
-    if sorted(lefts + rights) != [*range(-len(values), 0), *range(1, len(lefts))][: 2 * len(lefts)]:
-        raise RulecError("a tree's children do not form a tree")
 
     leaves = [
         Leaf((value,), Stats(leaf_rows[n]) if leaf_rows else None) for n, value in enumerate(values)
@@ -57,19 +53,18 @@ def convert_tree(section: Section, columns: Sequence[Column]) -> Tree:
             )
         ]
 
-    def expand(link: int) -> tuple[Node, Mapping[int, int]]:
+    def node_at(link: int) -> Leaf | Fork:
         if link < 0:
-            return leaves[~link], {}
+            return leaves[~link]
         if kinds[link] & _CATEGORICAL:
             number = int(limits[link])
             left = _members(words[bounds[number] : bounds[number + 1]])
         else:
             left = _at_most(limits[link], kinds[link])
-        split = _split(inputs[link], columns[inputs[link]], left)
         stats = Stats(split_rows[link], gain=gains[link])
-        return split._replace(stats=stats), {0: lefts[link], 1: rights[link]}
+        return inputs[link], left, lefts[link], rights[link], stats
 
-    return Tree.grow(0 if lefts else ~0, expand)
+    return linked_tree(0 if lefts else ~0, node_at)
 
 
 def _at_most(limit: float, kind: int) -> Numbers:
@@ -89,16 +84,5 @@ def _at_most(limit: float, kind: int) -> Numbers:
 
 def _members(words: Sequence[int]) -> Numbers:
     """The values that go left at a categorical split, which truncates them towards zero."""
-    bits = np.unpackbits(np.array(words, dtype="<u4").view(np.uint8), bitorder="little")
-    spans = [
-        (float(c) if c else -below(1.0), below(c + 1.0)) for c in np.flatnonzero(bits).tolist()
-    ]
+    spans = [(float(code) if code else -below(1.0), below(code + 1.0)) for code in set_bits(words)]
     return Numbers(()) | Numbers(tuple(spans))
-
-
-def _split(index: int, column: Column, left: Numbers) -> Split:
-    if not column.levels:
-        return two_way(index, left)
-    codes = column.feature.codes
-    group = frozenset(codes[level] for code, level in enumerate(column.levels) if code in left)
-    return CategorySplit(index, (group,), (0, 1), int(not left.missing))

@@ -118,7 +118,11 @@ def _emit(job: Job, options: FixedOptions) -> Files:
     ):
         if present:
             raise RulecError(f"integer code has no form for {kind}; use the target c")
-    data = None if options.data is None else encode(options.data, model.features)
+    data = (
+        None
+        if options.data is None
+        else encode(options.data, model.features, model.unused_features)
+    )
     grid = choose_grid(model, flatten(model), options.scale, data)
     model = drop_unreachable(model, grid.restrict)
 
@@ -149,6 +153,7 @@ def _emit(job: Job, options: FixedOptions) -> Files:
         plan=plan,
         trees=trees,
         grid=grid,
+        scales=_scale_constants(model, constants, grid),
         value_type=value_type,
         limit_type=lambda table: limit_type(table, value_type, grid),
         result_bits=result_bits,
@@ -176,7 +181,23 @@ def _emit(job: Job, options: FixedOptions) -> Files:
         for feature in model.features
         if feature.categories
     }
-    return job.files({f"{name}.h": header}, fixed_point=fixed_point, categories=categories)
+    return job.files(
+        {f"{name}.h": header},
+        fixed_point=fixed_point,
+        categories=categories,
+        constants=constants.public,
+    )
+
+
+def _scale_constants(model: Model, constants: Constants, grid: Grid) -> dict[str, str]:
+    """A constant for each scale that is a whole number."""
+    return {
+        constant.name.replace("_FEATURE_", "_SCALE_OF_", 1): integer(int(scale))
+        for constant, feature, scale in zip(
+            constants.features, model.features, grid.scales, strict=True
+        )
+        if feature.categories is None and scale.is_integer() and scale < 2**62
+    }
 
 
 def _constants(model: Model, name: str, grid: Grid) -> Constants:

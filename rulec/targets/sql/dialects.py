@@ -1,6 +1,7 @@
 """How engines differ, and SQL's spelling of formulas and conditions."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -51,6 +52,8 @@ class Dialect:
     """A number that a double is compared with."""
     read_number: str
     """Makes a column a double that is NULL if missing."""
+    as_double: str
+    """The same for a number that the query computes."""
     read_text: str
     """Makes a column text that compares byte by byte."""
     fence: str
@@ -60,6 +63,7 @@ class Dialect:
     max_name_bytes: int | None = None
     ignores_case: bool = True
     text: Callable[[str], str] = _standard_text
+    character: str = "CHR"
     least: str = "LEAST"
     greatest: str = "GREATEST"
     exp: str = "EXP({0})"
@@ -67,12 +71,19 @@ class Dialect:
     """None if there is no such type."""
 
 
+_DUCKDB_DOUBLE = "NULLIF(CAST({} AS DOUBLE), CAST('NaN' AS DOUBLE))"
+_POSTGRES_DOUBLE = "NULLIF(CAST({} AS float8), 'NaN')"
+
 DIALECTS = {
     "sqlite": Dialect(
         title="SQLite",
         double=_sqlite_double,
         cut=_sqlite_double,
-        read_number="CAST(NULLIF({}, '') AS REAL)",
+        # SQLite reads a word as 0. A bad JSON path is its one way to raise an error that names it.
+        read_number="CASE WHEN typeof({0}) <> 'text' OR {0} = CAST({0} AS REAL) THEN CAST({0} AS REAL) "
+        "WHEN {0} <> '' THEN json_extract(0, 'not a number: ' || {0}) END",
+        as_double="{}",
+        character="char",
         read_text="CAST({} AS TEXT) COLLATE BINARY",
         fence="LIMIT -1 OFFSET 0",
         trees_per_stage=100,
@@ -85,7 +96,8 @@ DIALECTS = {
         title="DuckDB",
         double=_with_exponent,
         cut=_with_exponent,
-        read_number="NULLIF(CAST({} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        read_number=_DUCKDB_DOUBLE,
+        as_double=_DUCKDB_DOUBLE,
         read_text='CAST({} AS VARCHAR) COLLATE "binary"',
         fence="",
         trees_per_stage=25,
@@ -95,7 +107,8 @@ DIALECTS = {
         title="PostgreSQL",
         double=lambda value: f"'{value!r}'::float8",
         cut=lambda value: repr(value).removesuffix(".0"),
-        read_number="NULLIF(CAST({} AS float8), 'NaN')",
+        read_number=_POSTGRES_DOUBLE,
+        as_double=_POSTGRES_DOUBLE,
         read_text='CAST({} AS text) COLLATE "C"',
         fence="OFFSET 0",
         trees_per_stage=100,
@@ -126,7 +139,12 @@ class SqlNotation(Notation):
 
     def label(self, value: Label) -> str:
         if isinstance(value, str):
-            return self.dialect.text(value)
+            # A line break is spelled by its code, since editors and git change line endings.
+            parts = [
+                f"{self.dialect.character}({ord(part)})" if place % 2 else self.dialect.text(part)
+                for place, part in enumerate(re.split(r"([\r\n])", value))
+            ]
+            return parts[0] if len(parts) == 1 else f"({' || '.join(parts)})"
         return self.number(value) if isinstance(value, float) else str(value).upper()
 
     def function(self, op: str, args: Sequence[str]) -> str:

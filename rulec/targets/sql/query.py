@@ -58,7 +58,7 @@ class Query:
                     feature.name, reader.format(columns[index])
                 )
         for name, value in self.model.derived:
-            inputs[name] = self._define(name, value, inputs, dialect.read_number)
+            inputs[name] = self._define(name, value, inputs, dialect.as_double)
         return inputs
 
     def _define(self, name: str, value: Expr, scope: Mapping[str, str], frame: str = "{}") -> str:
@@ -126,9 +126,7 @@ class Query:
             total = self.pipeline.add(name, [plain(so_far), *cases], reads)
             reads = {total}
         if narrow:
-            wide = (
-                notation.round_to_float32(total) if emulated else dialect.read_number.format(total)
-            )
+            wide = notation.round_to_float32(total) if emulated else dialect.as_double.format(total)
             total = self.pipeline.add(name, [plain(wide)], reads)
         return total
 

@@ -1,0 +1,67 @@
+"""Telling a model file's format by its content, and opening it."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rulec.errors import RulecError, located
+from rulec.files import read_text, reading
+from rulec.formats.model_reader import read_model
+from rulec.formats.rules_reader import read_rules
+from rulec.importers import catboost, lightgbm, pickles, xgboost
+from rulec.importers.assembly import Imported
+from rulec.importers.objects import assemble, import_object
+from rulec.importers.xgboost.ubjson import read_ubjson
+
+_PICKLES = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\0\0", b"\x04\x22\x4d\x18")
+"""How a pickle starts, plain or in each of joblib's compressions."""
+_KINDS = "a rulec model or rule table, or an XGBoost, LightGBM, CatBoost, skops or pickle file"
+
+
+def import_file(path: Path, data: pd.DataFrame | None = None, *, trust: bool = False) -> Imported:
+    with reading(path), path.open("rb") as file:
+        start = file.read(64)
+    pickled = start.startswith(_PICKLES) and not start.isascii()
+    if pickled or path.suffix.lower() in (".pkl", ".pickle", ".joblib"):
+        with located(path):
+            return import_object(pickles.open_pickle(path, trust=trust), data)
+    if not re.match(rb"PK\x03\x04|CBM1|\{[LliUI#]", start):
+        return _import_text(path, read_text(path), data)
+    with located(path):
+        if start.startswith(b"PK"):
+            return import_object(pickles.open_skops(path, trust=trust), data)
+        if start.startswith(b"CBM1"):
+            return import_object(catboost.open_binary(path), data)
+        document = read_ubjson(content := path.read_bytes())
+        return assemble(lambda into: xgboost.saved(document, content, into), data)
+
+
+def _import_text(path: Path, text: str, data: pd.DataFrame | None) -> Imported:
+    with located(path):
+        start = text.lstrip()[:200]
+        if start.split()[:1] == ["tree"]:
+            return assemble(lambda into: lightgbm.saved(text, into), data)
+        if start.startswith(("rulec", "#")) or path.suffix.lower() == ".rules":
+            return Imported(read_rules(text))
+        if not start.startswith("{"):
+            raise RulecError(f"is not a model; give {_KINDS}")
+        if '"rulec-model"' in start:
+            return Imported(read_model(text))
+        try:
+            document = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise RulecError(f"is not valid JSON: {error}") from None
+        if "learner" in document:
+            return assemble(lambda into: xgboost.saved(document, text.encode(), into), data)
+        if "features_info" in document:
+            imported = assemble(lambda into: catboost.saved(document, path, into), data)
+            source = imported.source and replace(imported.source, slack=catboost.JSON_SLACK)
+            return replace(imported, source=source)
+        if "tree_info" in document:
+            raise RulecError("is LightGBM's dump_model, which loses thresholds; use save_model")
+        if "ensembles" not in document:
+            raise RulecError(f"is not a model; give {_KINDS}")
+        return Imported(read_model(text))

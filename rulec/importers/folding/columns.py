@@ -1,0 +1,123 @@
+"""The raw columns of an import, and the columns that steps make from them."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from rulec.errors import RulecError
+from rulec.importers.folding.maps import MISSING, Map, Replace
+from rulec.ir import Label, Numbers
+from rulec.ir.model import as_labels
+from rulec.passes.columns import default_names
+
+Cast = Callable[["pd.Series[Any]"], "pd.Series[Any]"]
+
+
+@dataclass
+class Raw:
+    """What the steps have shown about a column of the user's table."""
+
+    name: str
+    levels: dict[Label, None] = field(default_factory=dict)
+    """The categories that some step knows."""
+    markers: dict[Label, None] = field(default_factory=dict)
+    """Values that an imputer takes for missing."""
+    accepted: Numbers = ~Numbers(())
+    cast: Cast = lambda column: column
+    """From a normal column to what the library wants."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    raw: Raw
+    maps: tuple[Map, ...] = ()
+
+    def then(self, *maps: Map) -> "Column":
+        return Column(self.raw, self.maps + maps)
+
+    def pull(self, sets: Sequence[Numbers]) -> list[Numbers]:
+        """For each set, the raw values that give a member."""
+        for each in reversed(self.maps):
+            sets = each.pull(sets)
+        return list(sets)
+
+    def require(self, accepted: Numbers) -> None:
+        """Record that a step refuses any other value here."""
+        if ~accepted:
+            self.raw.accepted &= self.pull([accepted])[0]
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether the values here are still the user's own, but for imputation."""
+        return all(isinstance(each, Replace) for each in self.maps)
+
+    def note_levels(self, levels: Iterable[Any], cast: Cast | None = None) -> None:
+        if self.is_direct:
+            self.raw.levels |= dict.fromkeys(as_labels(levels))
+            self.raw.cast = cast or self.raw.cast
+
+
+@dataclass(frozen=True)
+class Table:
+    """What a step is given. Until a step says how wide it is, the user's table has no columns."""
+
+    columns: tuple[Column, ...] | None = None
+    sparse: bool = False
+
+
+class Inputs:
+    """The user's table, and the numbers that stand for words."""
+
+    def __init__(self) -> None:
+        self.raws: list[Raw] = []
+        self.named = False
+        self.words: dict[str, float] = {}
+
+    def columns(self, table: Table, count: int, names: Iterable[Any] | None) -> tuple[Column, ...]:
+        """The columns of `table`, for a step that was fitted on `count` columns called `names`."""
+        if table.columns is None and not self.raws:
+            self.named = names is not None
+            self.raws = [
+                Raw(str(name)) for name in (default_names(count) if names is None else names)
+            ]
+        columns = tuple(map(Column, self.raws)) if table.columns is None else table.columns
+        if len(columns) != count:
+            raise RulecError(f"was fitted on {count} columns, and is given {len(columns)}")
+        return columns
+
+    def of(self, step: Any, table: Table) -> tuple[Column, ...]:
+        """The same for a step that follows scikit-learn's conventions."""
+        return self.columns(table, step.n_features_in_, getattr(step, "feature_names_in_", None))
+
+    def number(self, value: Any) -> float:
+        """The number that stands for a category, or NaN for a missing one."""
+        if isinstance(value, str):
+            return self.words.setdefault(str(value), float(len(self.words)))
+        return math.nan if pd.isna(value) else float(as_labels([value])[0])
+
+
+def category_cast(levels: Sequence[Label]) -> Cast:
+    """To a pandas category of the same type as `levels`, since libraries match by type too."""
+
+    def cast(column: "pd.Series[Any]") -> "pd.Series[Any]":
+        codes, found = pd.factorize(column)
+        typed = [next((level for level in levels[:2] if level == each), each) for each in found]
+        if not any(isinstance(level, str | float) for level in levels):
+            typed = [
+                int(each) if isinstance(each, float) and each % 1 == 0 else each for each in typed
+            ]
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(typed or levels)), column.index)
+
+    return cast
+
+
+def as_none(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """For a step that was fitted with None as its missing value."""
+    return column.astype(object).where(column.notna(), None)
+
+
+def or_missing(accepted: Numbers, allowed: bool) -> Numbers:
+    return accepted | MISSING if allowed else accepted & ~MISSING

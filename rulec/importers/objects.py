@@ -1,0 +1,42 @@
+"""One import, from start to finish."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from rulec.errors import located
+from rulec.evaluate.source import Source
+from rulec.importers.assembly import Assembly, Head, Imported
+from rulec.importers.decisions import decide_on_raw
+from rulec.importers.folding.columns import Table
+from rulec.importers.registry import ESTIMATORS, convert, known_class, library_titles, reading_model
+from rulec.importers.source import answering
+from rulec.ir import Model
+
+
+def import_object(fitted: Any, data: pd.DataFrame | None = None) -> Imported:
+    """`data` supplies the names of categories that the model keeps only as hashes."""
+    if isinstance(own := getattr(fitted, "__dict__", {}).get("model_"), Model):
+        with located(type(fitted).__name__):
+            known_class(ESTIMATORS, fitted, ("predict",))
+        return Imported(own)
+    return replace(assemble(lambda into: into.convert(fitted, Table()), data, fitted), live=True)
+
+
+def assemble(
+    start: Callable[[Assembly], Head], data: pd.DataFrame | None, fitted: Any = None
+) -> Imported:
+    assembly = Assembly(convert, data)
+    with reading_model():
+        head = start(assembly)
+        outputs = tuple(decide_on_raw(output, assembly) for output in head.outputs)
+        model, folding = assembly.finish(replace(head, outputs=outputs))
+    if not assembly.libraries:
+        return Imported(model)
+    answer = answering(fitted, head, model, assembly.inputs)
+    return Imported(
+        model, Source(partial(library_titles, assembly.libraries), answer, folding.domains)
+    )

@@ -1,0 +1,115 @@
+"""Steps that give each category or range a few fixed numbers, which are read off the step itself."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rulec.errors import RulecError
+from rulec.importers.assembly import Assembly
+from rulec.importers.folding.columns import Column, Table, as_none, or_missing
+from rulec.importers.folding.maps import FINITE, Replace, Steps, points
+from rulec.importers.sklearn.trees import require_numbers
+from rulec.importers.source import quietly, refuses
+
+
+def encoder(step: Any, table: Table, into: Assembly) -> Table:
+    columns, made = into.inputs.of(step, table), []
+    widths = getattr(step, "_n_features_outs", None) or [
+        len(step.get_feature_names_out()) // len(columns)
+    ] * len(columns)
+    ends = np.cumsum([0, *widths])
+    for place, column in enumerate(columns):
+        levels = [each for each in step.categories_[place].tolist() if not pd.isna(each)]
+        keys = [into.inputs.number(each) for each in levels]
+        is_text = step.categories_[place].dtype.kind in "OU" and all(
+            isinstance(v, str) for v in levels
+        )
+        unseen = (
+            "~" * max(map(len, levels), default=0) + "~" if is_text else max(keys, default=0) + 1
+        )
+        missing = _missing_marker(step.categories_[place].tolist(), column)
+
+        def rows(values: Sequence[Any], place: int = place) -> pd.DataFrame:
+            return _varying(step, place, values)
+
+        takes_unseen, takes_missing = (
+            not refuses(step.transform, rows([v])) for v in (unseen, missing)
+        )
+        column.note_levels(levels)
+        column.require(or_missing(FINITE if takes_unseen else points(keys), takes_missing))
+        anything = step.categories_[place][0]
+        tried = [
+            *levels,
+            unseen if takes_unseen else anything,
+            missing if takes_missing else anything,
+        ]
+        for *known, other, absent in _encoded(step, rows(tried), slice(*ends[place : place + 2])):
+            usual = {key: value for key, value in zip(keys, known, strict=True) if value != other}
+            made.append(column.then(Steps.of_table(usual, other, absent)))
+    return Table(tuple(made), bool(getattr(step, "sparse_output", False)))
+
+
+def bins(step: Any, table: Table, into: Assembly) -> Table:
+    """An edge belongs to the bin above it, and the outer bins are open."""
+    columns, made = into.inputs.of(step, table), []
+    require_numbers(step.transform, columns, is_sparse=False)
+    for column, edges in zip(columns, step.bin_edges_, strict=True):
+        cuts, numbers = (
+            np.nextafter(edges[1:-1].astype(float), -np.inf),
+            np.arange(len(edges), dtype=float),
+        )
+        outputs = [numbers] if step.encode == "ordinal" else np.eye(len(edges))[:-1]
+        made += [column.then(Steps(cuts, values)) for values in outputs]
+    return Table(tuple(made), step.encode == "onehot")
+
+
+def binarizer(step: Any, table: Table, into: Assembly) -> Table:
+    columns = into.inputs.of(step, table)
+    require_numbers(step.transform, columns, table.sparse)
+    flag = Steps(np.array([step.threshold], dtype=float), np.array([0.0, 1.0, math.nan]))
+    return Table(tuple(column.then(flag) for column in columns), table.sparse)
+
+
+def _missing_marker(categories: Sequence[Any], column: Column) -> Any:
+    """An encoder tells None from NaN, and a target has only one missing value."""
+    markers = [each for each in categories if pd.isna(each)]
+    if not any(each is None for each in markers):
+        return markers[0] if markers else math.nan
+    if len(markers) > 1 or any(isinstance(each, Replace) for each in column.maps):
+        raise RulecError(
+            f"in {column.raw.name!r} it treats None as a category apart from NaN, and generated code "
+            "has one missing value; replace None by NaN in the training data, and refit"
+        )
+    column.raw.cast = as_none
+    return None
+
+
+def _varying(step: Any, place: int, values: Sequence[Any]) -> pd.DataFrame:
+    """Rows with `values` in one column, and a known category in each other."""
+    columns = {}
+    for index, known in enumerate(step.categories_):
+        kind = (
+            object
+            if known.dtype.kind in "OU"
+            else float
+            if known.dtype.kind != "f"
+            else known.dtype
+        )
+        columns[index] = pd.Series(
+            values if index == place else [known[0]] * len(values), dtype=kind
+        )
+    return pd.DataFrame(columns)
+
+
+def _encoded(step: Any, rows: pd.DataFrame, outputs: slice) -> list[list[float]]:
+    with quietly():
+        result = step.transform(rows)
+    part = (
+        result[:, outputs].toarray() if sparse.issparse(result) else np.asarray(result)[:, outputs]
+    )
+    columns: list[list[float]] = part.astype(float).T.tolist()
+    return columns

@@ -1,0 +1,65 @@
+"""Steps that only choose, order and join columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rulec.errors import RulecError, located
+from rulec.importers.assembly import Assembly
+from rulec.importers.folding.columns import Column, Table
+from rulec.importers.registry import transform
+from rulec.importers.sklearn.trees import require_numbers
+
+Named = Sequence[tuple[str, Any]]
+
+
+def active_steps(steps: Named) -> Named:
+    """A sampler acts in training only."""
+    idle = (None, "passthrough")
+    return [(name, s) for name, s in steps if s not in idle and not hasattr(s, "fit_resample")]
+
+
+def through(steps: Named, table: Table, into: Assembly) -> Table:
+    for name, step in steps:
+        with located(f"step {name!r}"):
+            table = transform(step, table, into)
+    return table
+
+
+def pipeline(step: Any, table: Table, into: Assembly) -> Table:
+    return through(active_steps(step.steps), table, into)
+
+
+def frozen(step: Any, table: Table, into: Assembly) -> Table:
+    return transform(step.estimator, table, into)
+
+
+def by_column(step: Any, table: Table, into: Assembly) -> Table:
+    _refuse_weights(step)
+    columns, made = into.inputs.of(step, table), []
+    for name, part, _ in step.transformers_:
+        if part != "drop" and (places := step._transformer_to_input_indices[name]):
+            chosen = Table(tuple(columns[place] for place in places), table.sparse)
+            made += through([(name, part)], chosen, into).columns or ()
+    return Table(tuple(made), step.sparse_output_)
+
+
+def union(step: Any, table: Table, into: Assembly) -> Table:
+    _refuse_weights(step)
+    parts = [through([each], table, into) for each in step.transformer_list if each[1] != "drop"]
+    made: list[Column] = []
+    for part in parts:
+        made += map(Column, into.inputs.raws) if part.columns is None else part.columns
+    return Table(tuple(made), any(part.sparse for part in parts))
+
+
+def selector(step: Any, table: Table, into: Assembly) -> Table:
+    columns = into.inputs.of(step, table)
+    require_numbers(step.transform, columns, table.sparse)
+    return Table(tuple(columns[place] for place in step.get_support(indices=True)), table.sparse)
+
+
+def _refuse_weights(step: Any) -> None:
+    if step.transformer_weights:
+        raise RulecError(
+            "transformer_weights is not supported; trees do not need it, so refit without it"
+        )

@@ -1,0 +1,97 @@
+"""Asking an imported object for its own answers."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulec.evaluate import Answers
+from rulec.evaluate.answers import positions
+from rulec.importers.assembly import Head
+from rulec.importers.folding.columns import Inputs
+from rulec.ir import Label, Model
+from rulec.passes.flatten import Floats
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without warnings, and on one thread: with several, a forest adds its trees in any order."""
+    import joblib
+
+    with (
+        joblib.parallel_config(backend="sequential"),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
+        warnings.simplefilter("ignore")
+        yield
+
+
+def refuses(method: Callable[[Any], Any], rows: Any) -> bool:
+    try:
+        with quietly():
+            method(rows)
+    except (ValueError, TypeError):
+        return True
+    return False
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Gives labels to a booster, whose own `predict` gives probabilities if it classifies."""
+
+    values: Callable[[Any], Any]
+    classes: Sequence[Label]
+    outputs: int = 1
+
+    def predict(self, table: Any) -> Any:
+        if not self.classes:
+            return self.values(table)
+        by_output = self.predict_proba(table).reshape(len(table), self.outputs, -1)
+        return np.take(self.classes, by_output.argmax(axis=2))
+
+    def predict_proba(self, table: Any) -> Floats:
+        return _with_complements(as_matrix(self.values(table), len(table)), self.outputs)
+
+
+def as_matrix(values: Any, rows: int) -> Floats:
+    parts = values if isinstance(values, list) else [values]
+    return np.hstack([np.asarray(part, dtype=np.float64).reshape(rows, -1) for part in parts])
+
+
+def _with_complements(chances: Floats, outputs: int) -> Floats:
+    """Some libraries give only the second class's probability of each output."""
+    if chances.shape[1] != outputs:
+        return chances
+    return np.stack([1 - chances, chances], axis=2).reshape(len(chances), -1)
+
+
+def answering(
+    estimator: Any, head: Head, model: Model, inputs: Inputs
+) -> Callable[[pd.DataFrame, bool], Answers]:
+    estimator = head.stand_in or estimator
+    binary = all(len(output.classes) == 2 for output in model.outputs)
+
+    def answer(frame: pd.DataFrame, as_given: bool) -> Answers:
+        columns = {
+            raw.name if inputs.named else place: (
+                column if as_given else raw.cast(column.where(column.notna(), np.nan))
+            )
+            for place, (raw, (_, column)) in enumerate(zip(inputs.raws, frame.items(), strict=True))
+        }
+        table, rows, chances = pd.DataFrame(columns), len(frame), None
+        with quietly():
+            found = np.asarray(estimator.predict(table)).reshape(rows, -1).T
+            if model.probabilities:
+                chances = as_matrix(estimator.predict_proba(table), rows)
+                chances = _with_complements(chances, len(model.outputs)) if binary else chances
+            scores = as_matrix(head.raw(table), rows) if head.raw else None
+        pairs = zip(model.outputs, found, strict=True)
+        predictions = [positions(each, o.classes) if o.classes else each for o, each in pairs]
+        return Answers(as_matrix(predictions, rows), chances, scores)
+
+    return answer
