@@ -82,3 +82,9 @@ def verdicts(risk):
 
 def grades(risk):
     return pd.Series(np.digitize(risk, [-1.2, 0.3]) * 10 + 10, name="grade")
+
+
+def seeds(count):
+    """The first `count`, unless RULEC_SEEDS and RULEC_FIRST_SEED ask for others."""
+    first = int(os.environ.get("RULEC_FIRST_SEED", "0"))
+    return range(first, first + int(os.environ.get("RULEC_SEEDS", count)))

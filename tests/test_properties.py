@@ -1,7 +1,6 @@
 """Seeded properties of the representation, its passes and its targets."""
 
 import math
-import os
 import sqlite3
 from contextlib import closing
 
@@ -24,10 +23,8 @@ from rulec.passes.simplify import drop_unreachable, map_trees, merge_leaves, sep
 from rulec.targets.sql.dialects import DIALECTS
 from rulec.verification.probes import make_probes
 from tests.random_models import naive_sums, random_model
-from tests.support import TARGETS, assert_agrees
+from tests.support import TARGETS, assert_agrees, seeds
 
-FIRST = int(os.environ.get("RULEC_FIRST_SEED", "0"))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("RULEC_SEEDS", "12")))
 doubles = st.floats(allow_nan=False, allow_infinity=False)
 
 
@@ -47,7 +44,7 @@ def test_evaluator_and_passes_keep_the_documented_meaning(seed):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(12))
 def test_random_model_agrees_on_every_branch(seed, target, tmp_path):
     options = (
         {"scale": 10, "optimize": [None, "size", "speed"][seed % 3]} if target == "c-fixed" else {}

@@ -15,8 +15,8 @@ from rulec.ir.formula import COMPARISONS
 from rulec.ir.region import Span, above, below
 
 KEYWORDS = frozenset(
-    """adds always and as derived error false formula from in input is match missing not
-    number one optional or other output p positive precision present rulec score sum
+    """adds always and as derived false formula from in input is match missing not
+    number one optional or output p positive precision present rulec score sum
     table to true unseen""".split()
 )
 

@@ -70,6 +70,11 @@ def _with_complements(chances: Floats, outputs: int) -> Floats:
     return np.stack([1 - chances, chances], axis=2).reshape(len(chances), -1)
 
 
+def _with_nan(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """pandas reads an empty cell as NaN, and some steps take None for a category."""
+    return column.where(column.notna(), np.nan) if column.dtype.kind == "O" else column
+
+
 def answering(
     estimator: Any, head: Head, model: Model, inputs: Inputs
 ) -> Callable[[pd.DataFrame, bool], Answers]:
@@ -79,7 +84,7 @@ def answering(
     def answer(frame: pd.DataFrame, as_given: bool) -> Answers:
         columns = {
             raw.name if inputs.named else place: (
-                column if as_given else raw.cast(column.where(column.notna(), np.nan))
+                column if as_given else raw.cast(_with_nan(column))
             )
             for place, (raw, (_, column)) in enumerate(zip(inputs.raws, frame.items(), strict=True))
         }

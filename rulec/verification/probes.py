@@ -112,7 +112,8 @@ class _Prober:
                 first, second, one, other = second, first, other, one
             if not isinstance(one, Leaf):
                 below = narrowed(one, self.model.inputs, part, self.restrict)
-                pending += [(child, second, each) for child, each in below.items()]
+                leaves_last = sorted(below, key=lambda child: isinstance(tree.nodes[child], Leaf))
+                pending += [(child, second, below[child]) for child in leaves_last]
             elif isinstance(other, Leaf) and one.values != other.values:
                 return part
         return box

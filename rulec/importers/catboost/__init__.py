@@ -86,7 +86,7 @@ def _hashes(fitted: Callable[[], Any], texts: Sequence[str]) -> dict[str, int]:
     except MissingToolError:
         return {}
     places = model.get_cat_feature_indices()
-    columns = {at: texts if at in places else 0.0 for at in range(len(model.feature_names_))}
+    columns = {name: texts if at in places else 0.0 for at, name in enumerate(model.feature_names_)}
     pool = require("catboost", "catboost").Pool(pd.DataFrame(columns), cat_features=places)
     listed = _export(model, pool)["features_info"]["cat_features_hash"]
     return {each["value"]: each["hash"] for each in listed}

@@ -91,7 +91,8 @@ def _through(ufunc: Callable[[Floats], Floats], column: Column) -> Column:
 def _one_column(step: Any, place: int) -> Any:
     """A copy of `step` that is fitted on one of its columns."""
     alone = copy.copy(step)
-    vars(alone).pop("feature_names_in_", None)
+    for name in ("feature_names_in_", "_sklearn_output_config"):
+        vars(alone).pop(name, None)
     alone.copy, alone.n_features_in_ = True, 1
     for name, value in vars(step).items():
         if name == "_scaler":
@@ -102,7 +103,7 @@ def _one_column(step: Any, place: int) -> Any:
             and name not in ("references_", "feature_names_in_")
         ):
             setattr(alone, name, value[..., place : place + 1])
-    return alone.set_output(transform="default")
+    return alone
 
 
 def _applied(step: Any, is_sparse: bool, values: Floats) -> Floats:

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
+
+import pandas as pd
 
 from rulec.errors import RulecError
 from rulec.importers.floats import rounding_to
@@ -35,7 +38,7 @@ def read_columns(
         column.require(FINITE)
         if levels := _levels(encoding, column.raw.name):
             codes = {inputs.number(level): float(code) for code, level in enumerate(levels)}
-            column.note_levels(levels, category_cast(levels))
+            column.note_levels(levels, partial(_as_category, levels))
             column.require(or_missing(points(list(codes)), True))
             column = column.then(Steps.of_table(codes, math.nan, math.nan))
         if table.sparse:  # A zero is not stored, and what is not stored is missing.
@@ -56,3 +59,14 @@ def _levels(encoding: Mapping[str, Any], name: str) -> list[Label]:
             "rename them in ASCII, or encode the column in a pipeline, and train again"
         )
     return [bytes(values[start:end]).decode() for start, end in pairwise(encoding["offsets"])]
+
+
+def _as_category(levels: list[Label], column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """XGBoost means to refuse an unseen category, and so does rulec.
+
+    But 3.2 does so only for one that sorts last, and takes any other for the next known one. So it
+    is asked about an unseen category that sorts last.
+    """
+    last = max(levels)
+    beyond = last + "~" if isinstance(last, str) else last + 1
+    return category_cast(levels)(column.where(column.isin(levels) | column.isna(), beyond))

@@ -37,6 +37,8 @@ def make_outputs(
     values = [into.let("value", _transformed(objective, score, into)) for score in scores]
     if not classifies:
         return regression(scores if objective in _RAW else values)
+    if objective in _RAW:  # The wrapper cuts the raw score at 0.5, and calls it a probability.
+        return tuple(Output("y", call("if", call(">", each, 0.5), 1, 0), (0, 1)) for each in scores)
     return tuple(binary(call(">", each, 0.5), each, (0, 1), into, single=True) for each in values)
 
 

@@ -1,0 +1,22 @@
+"""Random pipelines, options and data, against the pipeline's own predictions."""
+
+import numpy as np
+import pytest
+
+import rulec
+from tests.random_pipelines import random_pipeline
+from tests.support import TARGETS, assert_agrees, seeds
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", seeds(64))
+def test_a_random_pipeline_agrees(seed, tmp_path):
+    drawn = next(filter(None, map(random_pipeline, range(seed * 10, seed * 10 + 10))))
+    pipeline, fresh = drawn
+    model = rulec.load(pipeline)
+    result = assert_agrees(model, TARGETS[seed % len(TARGETS)], tmp_path, fresh)
+    differing = model.predict(fresh) != np.ravel(pipeline.predict(fresh))
+    if differing.any():  # Only a near tie after exp may differ.
+        chances = np.sort(pipeline.predict_proba(fresh)[differing], axis=1)
+        limit = getattr(pipeline, "best_threshold_", None)
+        assert np.ptp(chances[:, -2:], axis=1).max() < 1e-6, (limit, result)
