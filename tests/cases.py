@@ -8,10 +8,17 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+import xgboost
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import AdaBoostRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import rulec
@@ -124,6 +131,40 @@ def lightgbm_zero_as_missing():
 @case
 def lightgbm_linear_leaves():
     return boosted(lightgbm.LGBMRegressor, linear_tree=True).fit(NUMBERS, RISK)
+
+
+@case
+def xgboost_float32():
+    fitted = xgboost.XGBClassifier(n_estimators=3, max_depth=2, enable_categorical=True)
+    return fitted.fit(FRAME.astype({"job": "category"}), RISK > 0)
+
+
+@case
+def catboost_statistics():
+    settings = {"max_ctr_complexity": 1, "verbose": 0, "allow_writing_files": False}
+    fitted = catboost.CatBoostRegressor(iterations=3, depth=2, cat_features=["job"], **settings)
+    rows = FRAME.fillna({"job": "unknown"})
+    return rulec.load(fitted.fit(rows, RISK + 3 * rows["job"].eq("none")), data=rows)
+
+
+@case
+def pipeline_folded():
+    numbers = make_pipeline(SimpleImputer(), StandardScaler())
+    step = make_column_transformer((OneHotEncoder(), ["job"]), remainder=numbers)
+    tree = DecisionTreeClassifier(max_depth=3, random_state=0)
+    return make_pipeline(step, tree).fit(FRAME, verdicts(RISK))
+
+
+@case
+def isotonic_over_folds():
+    forest = RandomForestClassifier(2, max_depth=2, random_state=0)
+    return CalibratedClassifierCV(forest, method="isotonic", cv=2).fit(NUMBERS, verdicts(RISK))
+
+
+@case
+def adaboost_median():
+    fitted = AdaBoostRegressor(DecisionTreeRegressor(max_depth=1), n_estimators=3, random_state=0)
+    return fitted.fit(NUMBERS.fillna(0), RISK)
 
 
 @case

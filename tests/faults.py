@@ -8,6 +8,7 @@ import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
+import pytest
 import xgboost
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
@@ -29,6 +30,11 @@ TINY_LEAVES = {"min_child_samples": 1, "min_data_in_bin": 1, "verbose": -1}
 def fault(make):
     FAULTS[make.__name__] = make
     return make
+
+
+def needs_category_names():
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 1):
+        pytest.skip("XGBoost saves the names of categories from 3.1")
 
 
 def column(values):
@@ -172,6 +178,7 @@ def codes_in_lightgbm():
 
 @fault
 def codes_in_xgboost():
+    needs_category_names()
     return _recoded(xgb(enable_categorical=True))
 
 
@@ -200,6 +207,7 @@ def new_values_in_lightgbm():
 @fault
 def new_values_in_xgboost():
     """XGBoost refuses one. `verify` tries that, and every target must give no answer."""
+    needs_category_names()
     return _new_values(xgb("Classifier", enable_categorical=True))[0], FRAME.astype(
         {"job": "category"}
     )

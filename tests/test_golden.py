@@ -16,7 +16,7 @@ MATRIX = [(case, target) for case in CASES for target in TARGETS if (case, targe
 
 
 def assert_answers(model, got, expected, fixed=None):
-    """Exact, but for 1e-14 on probabilities, and one unit on fixed-point numbers."""
+    """Exact, but for the stated bound on probabilities, and one unit on fixed-point numbers."""
     assert got.valid.tolist() == [each["prediction"] is not None for each in expected]
     units = [0, 0, 0]
     if fixed:
@@ -28,7 +28,8 @@ def assert_answers(model, got, expected, fixed=None):
         assert predictions.tolist() == wanted.tolist()
     else:
         np.testing.assert_allclose(predictions, wanted, rtol=0, atol=units[0])
-    for kind, slack in (("probabilities", units[1] + 1e-14), ("scores", units[2])):
+    after_exp = 1e-6 if model.ir.precision == "float32" else 1e-14
+    for kind, slack in (("probabilities", units[1] + after_exp), ("scores", units[2])):
         if kind in expected[0]:
             wanted = [each[kind] for each in expected]
             np.testing.assert_allclose(getattr(got, kind)[got.valid], wanted, rtol=0, atol=slack)

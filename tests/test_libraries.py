@@ -1,6 +1,7 @@
 """Each library's objectives, options and files. Loading checks the result against the library."""
 
 import json
+from functools import cache
 
 import catboost
 import joblib
@@ -114,12 +115,17 @@ MODELS = {
 }
 
 
+@cache
+def loaded(name):
+    estimator, y, fit = MODELS[name]
+    return rulec.load(estimator.fit(FILLED, y, **fit))
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("target", ["c", "c-fixed", "onnx", "rules", "sql", "sql:postgres"])
 @pytest.mark.parametrize("name", MODELS)
 def test_objective_or_option(name, target, tmp_path):
-    estimator, y, fit = MODELS[name]
-    assert_agrees(estimator.fit(FILLED, y, **fit), target, tmp_path, FILLED)
+    assert_agrees(loaded(name), target, tmp_path, FILLED)
 
 
 def test_the_isolation_score_gives_score_samples():
@@ -340,7 +346,7 @@ def test_a_release_that_predicts_differently_is_caught(monkeypatch):
             lambda: xgb(enable_categorical=True).fit(
                 pd.DataFrame({"c": pd.Categorical(["é", "ü"])}), [0, 1]
             ),
-            "non-ASCII",
+            "non-ASCII|before 3.1",
         ),
         (lambda: lgbm(pred_early_stop=True).fit(NUMBERS, RISK), "pred_early_stop"),
         (

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rulec
 from rulec.ir import Name
-from tests.faults import BAD, FRAME, NUMBERS, RISK, cat, lgbm, xgb
+from tests.faults import BAD, FRAME, NUMBERS, RISK, cat, lgbm, needs_category_names, xgb
 from tests.support import assert_agrees, verdicts
 
 FILLED = NUMBERS.fillna(20)
@@ -120,6 +120,7 @@ def test_rules_speak_of_raw_columns():
     "make", [lambda: lgbm("Classifier"), lambda: xgb("Classifier", enable_categorical=True)]
 )
 def test_a_category_column_passes_through_to_a_booster(make, tmp_path):
+    needs_category_names()
     rows = FRAME.astype({"job": "category"})
     step = on(["income"], pre.StandardScaler()).set_output(transform="pandas")
     assert_agrees(make_pipeline(step, make()).fit(rows, BAD), "sql", tmp_path, rows)

@@ -12,6 +12,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 import rulec
 from rulec.render import render
@@ -210,11 +211,21 @@ def test_sql_refuses_names_that_the_engine_confuses(tmp_path):
     assert_agrees(tree, "sql:postgres", tmp_path)
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_a_deep_tree_overflows_nothing(target, tmp_path):
-    tree = rulec.CARTClassifier().fit(np.arange(1200.0)[:, None], np.arange(1200) % 2)
-    assert tree.get_depth() == 1199
-    assert assert_agrees(tree, target, tmp_path).branches_covered == 2 * 1199
+@pytest.fixture(scope="module")
+def deep_tree():
+    tree = DecisionTreeClassifier().fit(np.arange(5001.0)[:, None], np.arange(5001) % 2)
+    assert tree.get_depth() == 5000
+    return rulec.load(tree)
+
+
+@pytest.mark.parametrize("system", [False, True])
+def test_a_deep_tree_overflows_nothing(deep_tree, system, tmp_path):
+    for number, target in enumerate(TARGETS):
+        if (target in ("java", "sql:postgres")) == system:
+            rulec.compile(deep_tree, target).write(tmp_path / str(number))
+    report = verified(deep_tree, tmp_path)
+    assert report.ok, str(report)
+    assert {each.branches_covered for each in report.results} == {10_000}
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -1,6 +1,9 @@
 """`rulec.load`."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -48,6 +51,19 @@ class LoadedModel(Predictor):
         )
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A large model is millions of tuples and no cycles. Searching them triples the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
     """Read a fitted estimator, a pipeline, a booster, or the file at a path.
 

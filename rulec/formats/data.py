@@ -35,7 +35,7 @@ class Data:
 
     def find(self, names: Sequence[str]) -> list[str]:
         """The header's spelling of each name."""
-        header = list(self.cells)
+        header = list(self.cells.columns)
         with located(self.path):
             if set(header).isdisjoint(names) and all(
                 _NUMBER.fullmatch(each or "0") for each in header
@@ -48,7 +48,7 @@ class Data:
     def for_model(self, model: Model) -> pd.DataFrame:
         frame = pd.DataFrame(np.nan, self.cells.index, [each.name for each in model.features])
         for index, (feature, name) in enumerate(
-            zip(model.features, self.find(list(frame)), strict=True)
+            zip(model.features, self.find(list(frame.columns)), strict=True)
         ):
             with located(self.path), suppress(*[RulecError] * (index in model.unused_features)):
                 column = self.cells[name]

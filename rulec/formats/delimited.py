@@ -52,11 +52,8 @@ def read_cells(path: Path) -> tuple[pd.DataFrame, list[int]]:
     frame = pd.DataFrame(
         dict(zip(header[:width], columns, strict=False)), index=index, dtype=object
     )
-    empty = list(
-        number
-        for number, line in enumerate(text.split("\n")[first:], start=first + 1)
-        if separator in line and not line.strip(f" {separator}")
-    )
+    below = enumerate(text.split("\n")[first:], start=first + 1)
+    empty = [n for n, line in below if separator in line and not line.strip(f" {separator}")]
     return frame, empty
 
 

@@ -9,6 +9,10 @@ from rulec.optional import require
 
 _ALLOWED = frozenset(
     """builtins.slice collections.OrderedDict functools.partial numpy.dtype
+    sklearn._loss.link.HalfLogitLink sklearn._loss.link.IdentityLink sklearn._loss.link.Interval
+    sklearn._loss.link.LogitLink sklearn._loss.link.LogLink sklearn._loss.link.MultinomialLogit
+    sklearn._loss.loss.HalfBinomialLoss sklearn._loss.loss.HalfMultinomialLoss
+    sklearn._loss.loss.HalfSquaredError
     scipy.interpolate._interpolate.interp1d
     sklearn.calibration._CalibratedClassifier sklearn.calibration._SigmoidCalibration
     sklearn.calibration._TemperatureScaling sklearn.compose._column_transformer._RemainderColsList
@@ -33,7 +37,7 @@ _ALLOWED = frozenset(
     xgboost.sklearn.XGBRanker xgboost.sklearn.XGBRegressor xgboost.sklearn.XGBRFClassifier
     xgboost.sklearn.XGBRFRegressor""".split()
 )
-"""What a skops file may hold besides skops's own defaults. Trees are checked before they are run."""
+"""What a skops file may hold besides skops's defaults. Trees are checked before they are run."""
 
 
 def open_skops(path: Path, *, trust: bool) -> Any:

@@ -1,4 +1,4 @@
-"""Which converter takes which object. A library is not imported until one of its objects arrives."""
+"""Which converter takes which object. No library is imported until one of its objects arrives."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -29,7 +29,8 @@ ESTIMATORS = _registry(
         "sklearn.forests:bagging": "BaggingClassifier BaggingRegressor",
         "sklearn.forests:isolation": "IsolationForest",
         "sklearn.boosting:gradient": "GradientBoostingClassifier GradientBoostingRegressor",
-        "sklearn.boosting:histogram": "HistGradientBoostingClassifier HistGradientBoostingRegressor",
+        "sklearn.boosting:histogram": "HistGradientBoostingClassifier "
+        "HistGradientBoostingRegressor",
         "sklearn.adaboost:classifier": "AdaBoostClassifier",
         "sklearn.adaboost:regressor": "AdaBoostRegressor",
         "sklearn.wrappers:pipeline": "Pipeline imblearn.Pipeline",

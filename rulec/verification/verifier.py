@@ -70,7 +70,7 @@ class Verifier:
         )
 
     def _is_table(self, folder: Path, manifest: Manifest) -> bool:
-        """Whether the model is this rule table, unedited: it reads back with another fingerprint."""
+        """Whether the model is this rule table, unedited, which has its own fingerprint."""
         with suppress(RulecError):
             if "checksum" in manifest.details:
                 text = read_text(folder / manifest.files[0])

@@ -1,4 +1,4 @@
-"""CatBoost's categories: hashes that need names, and statistics that become numbers per category."""
+"""CatBoost's categories: hashes that need names, and statistics that become a number each."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress

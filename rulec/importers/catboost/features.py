@@ -1,4 +1,4 @@
-"""CatBoost's tests. It numbers them in one list: float borders, one-hot values, statistic borders."""
+"""CatBoost's tests. It numbers them in one list: float borders, one-hot values, statistics."""
 
 import math
 from collections.abc import Iterator

@@ -104,12 +104,16 @@ def category_cast(levels: Sequence[Label]) -> Cast:
 
     def cast(column: "pd.Series[Any]") -> "pd.Series[Any]":
         codes, found = pd.factorize(column)
-        typed = [next((level for level in levels[:2] if level == each), each) for each in found]
+        typed: list[Any] = [
+            next((level for level in levels[:2] if level == each), each) for each in found
+        ]
         if not any(isinstance(level, str | float) for level in levels):
             typed = [
                 int(each) if isinstance(each, float) and each % 1 == 0 else each for each in typed
             ]
-        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(typed or levels)), column.index)
+        return pd.Series(
+            pd.Categorical.from_codes(codes, pd.Index(typed or list[Any](levels))), column.index
+        )
 
     return cast
 

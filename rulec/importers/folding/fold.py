@@ -160,8 +160,8 @@ def _moved_leaf(leaf: Leaf, columns: Sequence[Column], places: Sequence[int]) ->
     for index, _ in leaf.linear.terms:
         if not _is_plain(columns[index]):
             raise RulecError(
-                f"a linear leaf reads {columns[index].raw.name!r} after a step has changed it, which "
-                "cannot be folded exactly; pass that column through, or train without linear_tree"
+                f"a linear leaf reads {columns[index].raw.name!r} after a step has changed it; "
+                "pass that column through as it is, or train without linear_tree"
             )
     terms = tuple((places[index], weight) for index, weight in leaf.linear.terms)
     return leaf._replace(linear=Linear(leaf.linear.constant, terms))

@@ -1,4 +1,4 @@
-"""CalibratedClassifierCV: each fold's calibrated probabilities, averaged, then the first largest."""
+"""CalibratedClassifierCV: each fold's probabilities, averaged, and then the first largest."""
 
 from collections.abc import Sequence
 from typing import Any

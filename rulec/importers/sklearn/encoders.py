@@ -1,4 +1,4 @@
-"""Steps that give each category or range a few fixed numbers, which are read off the step itself."""
+"""Steps that give each category or range a few fixed numbers, read off the step itself."""
 
 import math
 from collections.abc import Sequence
@@ -17,40 +17,35 @@ from rulec.importers.source import quietly, refuses
 
 
 def encoder(step: Any, table: Table, into: Assembly) -> Table:
-    columns, made = into.inputs.of(step, table), []
-    widths = getattr(step, "_n_features_outs", None) or [
-        len(step.get_feature_names_out()) // len(columns)
-    ] * len(columns)
-    ends = np.cumsum([0, *widths])
+    columns = into.inputs.of(step, table)
+    each = len(step.get_feature_names_out()) // len(columns)
+    ends = np.cumsum([0, *getattr(step, "_n_features_outs", [each] * len(columns))])
+    made: list[Column] = []
     for place, column in enumerate(columns):
-        levels = [each for each in step.categories_[place].tolist() if not pd.isna(each)]
-        keys = [into.inputs.number(each) for each in levels]
-        is_text = step.categories_[place].dtype.kind in "OU" and all(
-            isinstance(v, str) for v in levels
-        )
-        unseen = (
-            "~" * max(map(len, levels), default=0) + "~" if is_text else max(keys, default=0) + 1
-        )
-        missing = _missing_marker(step.categories_[place].tolist(), column)
-
-        def rows(values: Sequence[Any], place: int = place) -> pd.DataFrame:
-            return _varying(step, place, values)
-
-        takes_unseen, takes_missing = (
-            not refuses(step.transform, rows([v])) for v in (unseen, missing)
-        )
-        column.note_levels(levels)
-        column.require(or_missing(FINITE if takes_unseen else points(keys), takes_missing))
-        anything = step.categories_[place][0]
-        tried = [
-            *levels,
-            unseen if takes_unseen else anything,
-            missing if takes_missing else anything,
-        ]
-        for *known, other, absent in _encoded(step, rows(tried), slice(*ends[place : place + 2])):
-            usual = {key: value for key, value in zip(keys, known, strict=True) if value != other}
-            made.append(column.then(Steps.of_table(usual, other, absent)))
+        made += _encode(step, place, slice(*ends[place : place + 2]), column, into)
     return Table(tuple(made), bool(getattr(step, "sparse_output", False)))
+
+
+def _encode(step: Any, place: int, outputs: slice, column: Column, into: Assembly) -> list[Column]:
+    """Try each category of one column, an unseen one and a missing one."""
+    categories = step.categories_[place].tolist()
+    levels = [each for each in categories if not pd.isna(each)]
+    keys = [into.inputs.number(each) for each in levels]
+    last = max(levels, default=0)
+    unseen = last + "~" if isinstance(last, str) else 2 * abs(last) + 2
+    odd = [unseen, _missing_marker(categories, column)]
+    taken = [not refuses(step.transform, _varying(step, place, [each])) for each in odd]
+    column.note_levels(levels)
+    column.require(or_missing(FINITE if taken[0] else points(keys), taken[1]))
+
+    tried = levels + [
+        each if fine else categories[0] for each, fine in zip(odd, taken, strict=True)
+    ]
+    made = []
+    for *known, other, absent in _encoded(step, _varying(step, place, tried), outputs):
+        table = {key: value for key, value in zip(keys, known, strict=True) if value != other}
+        made.append(column.then(Steps.of_table(table, other, absent)))
+    return made
 
 
 def bins(step: Any, table: Table, into: Assembly) -> Table:
@@ -81,8 +76,8 @@ def _missing_marker(categories: Sequence[Any], column: Column) -> Any:
         return markers[0] if markers else math.nan
     if len(markers) > 1 or any(isinstance(each, Replace) for each in column.maps):
         raise RulecError(
-            f"in {column.raw.name!r} it treats None as a category apart from NaN, and generated code "
-            "has one missing value; replace None by NaN in the training data, and refit"
+            f"in {column.raw.name!r} it treats None as a category apart from NaN, and targets have "
+            "one missing value; replace None by NaN in the training data, and refit"
         )
     column.raw.cast = as_none
     return None

@@ -35,7 +35,8 @@ def frozen(step: Any, table: Table, into: Assembly) -> Table:
 
 def by_column(step: Any, table: Table, into: Assembly) -> Table:
     _refuse_weights(step)
-    columns, made = into.inputs.of(step, table), []
+    columns = into.inputs.of(step, table)
+    made: list[Column] = []
     for name, part, _ in step.transformers_:
         if part != "drop" and (places := step._transformer_to_input_indices[name]):
             chosen = Table(tuple(columns[place] for place in places), table.sparse)

@@ -48,7 +48,7 @@ def _transformed(objective: str, score: Expr, into: Assembly) -> Expr:
     if objective in _LOGARITHMIC:
         return narrow(call("exp", score))
     if objective in _LOGISTIC:
-        power = into.let("power", narrow(call("exp", call("min", -score, np.float32(88.7)))))
+        power = into.let("power", narrow(call("exp", call("min", -score, float(np.float32(88.7))))))
         return narrow(1 / into.let("divisor", narrow(power + 1)))
     if objective == "binary:hinge":
         return call("if", call(">", score, 0), 1, 0)

@@ -1,4 +1,4 @@
-"""XGBoost's trees. They cast inputs to float32 and test `x < t`; a category in the set goes right."""
+"""XGBoost's trees. They test `x < t` in float32, and a category in the set goes right."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

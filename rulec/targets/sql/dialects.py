@@ -80,8 +80,8 @@ DIALECTS = {
         double=_sqlite_double,
         cut=_sqlite_double,
         # SQLite reads a word as 0. A bad JSON path is its one way to raise an error that names it.
-        read_number="CASE WHEN typeof({0}) <> 'text' OR {0} = CAST({0} AS REAL) THEN CAST({0} AS REAL) "
-        "WHEN {0} <> '' THEN json_extract(0, 'not a number: ' || {0}) END",
+        read_number="CASE WHEN typeof({0}) <> 'text' OR {0} = CAST({0} AS REAL) "
+        "THEN CAST({0} AS REAL) WHEN {0} <> '' THEN json_extract(0, 'not a number: ' || {0}) END",
         as_double="{}",
         character="char",
         read_text="CAST({} AS TEXT) COLLATE BINARY",
