@@ -6,10 +6,19 @@ from typing import TYPE_CHECKING
 from rulec.errors import RulecError
 
 if TYPE_CHECKING:
-    from rulec.api import LoadedModel, compile, load, verify
-    from rulec.trainers.cart import CARTClassifier, CARTRegressor
+    from rulec.api import LoadedModel, compile, distill, load, refit, verify
+    from rulec.trainers.estimators import (
+        C45Classifier,
+        CARTClassifier,
+        CARTRegressor,
+        ID3Classifier,
+    )
 
 __all__ = [
+    "C45Classifier",
+    "ID3Classifier",
+    "distill",
+    "refit",
     "CARTClassifier",
     "CARTRegressor",
     "LoadedModel",
@@ -26,7 +35,8 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("rulec")
     if name not in __all__:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")
-    return getattr(import_module("rulec.trainers.cart" if "CART" in name else "rulec.api"), name)
+    trains = name.endswith(("Classifier", "Regressor"))
+    return getattr(import_module("rulec.trainers.estimators" if trains else "rulec.api"), name)
 
 
 def __dir__() -> list[str]:

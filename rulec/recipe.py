@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rulec.api.training import TrainOptions
+from rulec.api.train_options import TrainOptions
 from rulec.errors import RulecError, located
 from rulec.files import read_text
 from rulec.formats.names import check_model_name

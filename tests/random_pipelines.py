@@ -219,7 +219,7 @@ def random_pipeline(seed):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            whole.fit(frame, y).predict(fresh)
+            whole.fit(frame, np.asarray(y)).predict(fresh)
         except ValueError:
             return None
     return whole, fresh

@@ -113,13 +113,13 @@ def test_every_kind_of_column_is_taken_as_it_comes():
 @pytest.mark.parametrize(
     ("X", "y", "settings", "message"),
     [
-        ({"x": [1, "a"]}, [0, 1], {}, "column 'x' holds mixed"),
-        ({"x": pd.to_datetime(["2020", "2021"])}, [0, 1], {}, "column 'x' holds datetime"),
+        ({"x": [1, "a"]}, [0, 1], {}, "column 'x': holds mixed"),
+        ({"x": pd.to_datetime(["2020", "2021"])}, [0, 1], {}, "column 'x': holds datetime"),
         ({"x": [1, 2]}, ["a", None], {}, "row 1 has no label"),
         ({"x": [1, 2]}, [0.5, 1], {}, "use CARTRegressor"),
         ({"x": [1, 2]}, [0, 1, 1], {}, "y has 3 rows"),
         ({"x": [1, 2]}, [0, 1], {"max_depth": 0}, "max_depth"),
-        ({"x": [1, 2]}, [0, 1], {"criterion": "gin"}, "did you mean 'gini'"),
+        ({"x": [1, 2]}, [0, 1], {"criterion": "gin"}, "should be 'gini' or"),
     ],
 )
 def test_bad_input_is_named(X, y, settings, message):

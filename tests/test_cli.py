@@ -148,6 +148,11 @@ def test_a_bad_recipe_writes_nothing(old, new, message, project, tmp_path):
         ("compile loan.json -t c -o data.csv", "cannot be written"),
         ("compile rules/own.rules -t rules -o .", "would overwrite the model"),
         ("compile loan.json -t c-fixed -o out --scale age=0", "scale.age: Input should be greater"),
+        (
+            "train data.csv --label status --bins 3 -o m.json",
+            "bins does not apply to classification",
+        ),
+        ("train data.csv --label balance --algorithm id3 -o m.json", "id3 only classifies"),
         ("verify loan.json nowhere", "nowhere: is not a folder"),
     ],
 )
@@ -156,6 +161,63 @@ def test_an_error_is_short_and_exits_with_2(arguments, message, project):
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+def trained(project, folder, *options):
+    done = command(
+        "train", project / "data.csv", "--label", "status", "-o", folder / "m.json", *options
+    )
+    assert done.returncode == 0, done.stderr
+    return rulec.load(folder / "m.json"), done.stdout
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "id3", "forest", "boosting"])
+def test_each_algorithm_takes_the_shared_options(algorithm, project, tmp_path):
+    options = "--derived load=balance/age --monotone income=decreasing --max-depth 4 --folds 2"
+    options += " --calibration sigmoid --cutoff cost --costs bad=3 --class-weight balanced"
+    options += " --trees 9" if algorithm in ("forest", "boosting") else " --max-rules 20"
+    model, _ = trained(project, tmp_path, "--algorithm", algorithm, *options.split())
+    assert model.feature_names == list(FRAME)
+    assert [each.name for each in model.ir.derived] == ["load"]
+    assert (model.predict(FRAME) == verdicts(RISK)).mean() > 0.65
+    poor, rich = (model.predict_proba(FRAME.assign(income=each))[:, 0] for each in (5, 70))
+    assert (rich <= poor).all()
+
+
+def test_train_leaves_out_row_ids_and_prunes(tmp_path):
+    ids = {"row": range(len(FRAME)), "ref": [f"A{n * 7}" for n in range(len(FRAME))], "w": 1}
+    FRAME.assign(**ids, status=verdicts(RISK)).to_csv(tmp_path / "data.csv", index=False)
+    model, said = trained(tmp_path, tmp_path, "--weight", "w")
+    assert model.feature_names == list(FRAME)
+    assert "Left out row" in said
+    assert "Left out ref" in said
+    assert 2 < len(next(model.ir.trees).leaves) < 20
+
+
+def test_refit_and_distill(project, tmp_path):
+    done = command("refit", "loan.json", "data.csv", "-o", tmp_path / "a.rules", cwd=project)
+    assert "Refitted on 300 rows" in done.stdout, done.stderr
+    done = command(
+        "distill",
+        tmp_path / "a.rules",
+        "data.csv",
+        "-o",
+        tmp_path / "b.json",
+        "--max-rules",
+        "2",
+        cwd=project,
+    )
+    assert "a tree of 2 rules" in done.stdout, done.stderr
+    assert "the same label for" in done.stdout
+
+
+def test_commands_that_do_not_train_do_not_import_the_trainers(project):
+    done = command(
+        "compile", "loan.json", "-t", "sql", "-o", "out", cwd=project, PYTHONPROFILEIMPORTTIME="1"
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "jinja2" in imported
+    assert not {"numba", "sklearn", "rulec.trainers"} & imported
 
 
 def test_help_imports_nothing_heavy():

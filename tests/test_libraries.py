@@ -164,17 +164,28 @@ def test_catboost_needs_names_only_for_text():
             rulec.load(fitted, data=data)
 
 
-def test_lightgbm_categories_are_never_put_on_the_wrong_column():
+@pytest.mark.parametrize("terms", [[12, 24, 36], [12, 24, 36, 48]], ids=str)
+def test_lightgbm_categories_are_never_put_on_the_wrong_column(terms):
     random = np.random.default_rng(0)
-    rows = pd.DataFrame(
-        {"region": random.integers(0, 3, 500), "term": random.choice([12, 24, 36, 48], 500)}
-    )
-    y = (rows["region"] == 1) ^ (rows["term"] > 24)
-    rows = rows.astype({"term": "category"})
+    plain = pd.DataFrame({"region": random.integers(0, 3, 500), "term": random.choice(terms, 500)})
+    rows, y = plain.astype({"term": "category"}), (plain["region"] == 1) ^ (plain["term"] > 24)
     fitted = lgbm("Classifier").fit(rows, y, categorical_feature=["region"])
     with pytest.raises(rulec.RulecError, match="ambiguous"):
         rulec.load(fitted)
-    np.testing.assert_array_equal(rulec.load(fitted, data=rows).predict(rows), fitted.predict(rows))
+    for data in (rows, plain):
+        np.testing.assert_array_equal(
+            rulec.load(fitted, data=data).predict(rows), fitted.predict(rows)
+        )
+
+
+@pytest.mark.parametrize(
+    ("kind", "objective"), [("Regressor", "binary:logistic"), ("Classifier", "reg:logistic")]
+)
+def test_an_xgboost_file_is_of_its_wrappers_kind(kind, objective, tmp_path):
+    fitted = xgb(kind, objective=objective).fit(NUMBERS, BAD)
+    model = rulec.load(saved(fitted, tmp_path / "m.json"))
+    np.testing.assert_allclose(model.predict(NUMBERS), fitted.predict(NUMBERS), rtol=1e-6)
+    assert_agrees(model, "sql", tmp_path)
 
 
 @pytest.mark.parametrize("levels", [[True, False], [10, 40], [0.5, 2.5]], ids=str)

@@ -85,6 +85,18 @@ STEPS = {
         FRAME,
     ),
     "no names": (on([1], pre.MinMaxScaler()), NUMBERS.to_numpy()),
+    "in place": (
+        make_pipeline(impute.SimpleImputer(copy=False), pre.StandardScaler(copy=False)),
+        NUMBERS.copy(),
+    ),
+    "a filler that a column never needs": (
+        on(
+            ["job", "age"],
+            impute.SimpleImputer(strategy="constant"),
+            pre.OneHotEncoder(handle_unknown="ignore"),
+        ),
+        FRAME,
+    ),
     "nothing": ("passthrough", NUMBERS),
 }
 
@@ -94,9 +106,9 @@ STEPS = {
 @pytest.mark.parametrize("name", STEPS)
 def test_a_step_is_folded(name, target, tmp_path):
     step, rows = STEPS[name]
-    fitted = make_pipeline(step, tree()).fit(rows, BAD)
+    fitted = make_pipeline(step, tree()).fit(rows.copy(), BAD)
     np.testing.assert_array_equal(
-        rulec.load(fitted).predict_proba(rows), fitted.predict_proba(rows)
+        rulec.load(fitted).predict_proba(rows), fitted.predict_proba(rows.copy())
     )
     assert_agrees(fitted, target, tmp_path, rows)
 
@@ -124,6 +136,31 @@ def test_a_category_column_passes_through_to_a_booster(make, tmp_path):
     rows = FRAME.astype({"job": "category"})
     step = on(["income"], pre.StandardScaler()).set_output(transform="pandas")
     assert_agrees(make_pipeline(step, make()).fit(rows, BAD), "sql", tmp_path, rows)
+
+
+def test_a_zero_that_is_stored_is_not_missing_to_xgboost(tmp_path):
+    rows = FRAME.assign(balance=FRAME["balance"].mask(RISK > 1, 0.0))
+    step = on(["job"], pre.OneHotEncoder()).set_params(sparse_threshold=1)
+    later = impute.SimpleImputer(strategy="constant"), pre.StandardScaler(with_mean=False)
+    assert_agrees(make_pipeline(step, *later, xgb(max_depth=5)).fit(rows, RISK), "c", tmp_path, rows)
+
+
+def test_a_scaler_after_a_float32_encoder(tmp_path):
+    step = on(["job"], pre.OrdinalEncoder(dtype=np.float32), pre.StandardScaler())
+    assert_agrees(make_pipeline(step, xgb()).fit(FRAME, RISK), "c", tmp_path, FRAME)
+
+
+def test_feature_elimination_as_the_last_step(tmp_path):
+    assert_agrees(RFE(tree(), n_features_to_select=2).fit(FILLED, BAD), "sql", tmp_path, FILLED)
+
+
+def test_wide_integers_that_lightgbm_would_round_are_refused():
+    rows = pd.DataFrame({"seconds": 1_700_000_000 + FRAME["age"].astype(int) * 100})
+    fitted = make_pipeline(on(["seconds"], "passthrough"), lgbm())
+    with pytest.raises(rulec.RulecError, match="set_output"):
+        rulec.load(fitted.fit(rows, RISK))
+    fitted.set_output(transform="pandas").fit(rows, RISK)
+    np.testing.assert_array_equal(rulec.load(fitted).predict(rows), fitted.predict(rows))
 
 
 def test_catboost_categories_behind_an_imputer(tmp_path):

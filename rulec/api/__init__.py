@@ -2,6 +2,7 @@
 
 from rulec.api.compiling import compile
 from rulec.api.loading import LoadedModel, load
+from rulec.api.retraining import distill, refit
 from rulec.api.verifying import verify
 
-__all__ = ["LoadedModel", "compile", "load", "verify"]
+__all__ = ["LoadedModel", "compile", "distill", "load", "refit", "verify"]

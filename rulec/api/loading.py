@@ -17,6 +17,7 @@ from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.formats.names import default_model_name
 from rulec.importers import import_file, import_object
 from rulec.ir import Model
+from rulec.targets import emit
 from rulec.verification.probes import sample_probes
 from rulec.verification.trial import Trial
 
@@ -35,8 +36,12 @@ class LoadedModel(Predictor):
         return fingerprint(self.ir)
 
     def save(self, path: PathLike) -> None:
-        """Write the model file, which `rulec.load` reads back."""
-        write_files({Path(path): dump_model(self.ir).encode()})
+        """Write the model file, or a rule table if the name ends in `.rules`."""
+        if Path(path).suffix.lower() == ".rules":
+            (content,) = emit(self.ir, "rules", "model", self.fingerprint, {}).values()
+        else:
+            content = dump_model(self.ir).encode()
+        write_files({Path(path): content})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model keeps its answers, but not the library that it came from."""

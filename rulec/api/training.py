@@ -1,33 +1,46 @@
 """Training from a data file, for `rulec train` and recipes."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from sklearn.model_selection import StratifiedKFold
 
 from rulec.api.loading import LoadedModel, load
+from rulec.api.train_options import TrainOptions
 from rulec.errors import RulecError, located, unknown
+from rulec.evaluate.rows import decode
 from rulec.formats.data import Data
+from rulec.formats.notation import label
+from rulec.ir import Feature, Output, validate
+from rulec.passes.flatten import Floats
+from rulec.trainers import estimators
+from rulec.trainers.arguments import check_weights
+from rulec.trainers.ensembles import fit_ensemble, make_ensemble
+from rulec.trainers.inputs import by_input, read_inputs
+from rulec.trainers.metrics import measure
+from rulec.trainers.models import saved_cutoff
+from rulec.trainers.monotone import directions
+from rulec.trainers.outcomes import class_weights
+from rulec.trainers.row_ids import row_ids
+from rulec.trainers.sample import held_out
+from rulec.trainers.settings import Deciding, check_parameters
 
 _MOST_CLASSES = 20
 """A column of whole numbers with more values than this is a quantity."""
 
-
-class TrainOptions(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    label: str
-    positive: str | bool | int | None = None
-    ignore: tuple[str, ...] = ()
-    task: Literal["classification", "regression"] | None = None
-    algorithm: Literal["cart"] = "cart"
-    max_depth: PositiveInt = 5
-    min_samples_leaf: PositiveInt = 5
-    unseen: Literal["missing", "error"] = "missing"
-    holdout: float = Field(0.25, ge=0, le=0.9)
-    seed: NonNegativeInt = 0
+_TREES = {
+    ("cart", True): estimators.CARTClassifier,
+    ("cart", False): estimators.CARTRegressor,
+    ("c45", True): estimators.C45Classifier,
+    ("id3", True): estimators.ID3Classifier,
+}
+_DECIDING = {field.name for field in fields(Deciding)}
+_FOR_ENSEMBLES = set(
+    "trees max_depth min_samples_leaf min_category_size monotonic_cst derived unseen n_folds random_state".split()
+)
 
 
 @dataclass(frozen=True)
@@ -40,28 +53,31 @@ class Training:
     notes: list[str]
 
 
-def train(data: Data, options: TrainOptions) -> Training:
-    from rulec.trainers.cart import CARTClassifier, CARTRegressor
-    from rulec.trainers.metrics import measure
-
+def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) -> Training:
     features, labels = data.for_training(label=options.label, ignore=options.ignore)
-    classifies = options.task == "classification" if options.task else _holds_classes(labels)
-    settings = options.model_dump(include={"max_depth", "min_samples_leaf", "unseen"})
-    notes = []
+    weights = features.pop(data.find([options.weight])[0]) if options.weight else None
+    wanted = data.find(options.use) if options.use else []
+    ids = [name for name in row_ids(features) if name not in wanted]
+    notes = [f"Left out {label(name)}, which looks like a row id; --use keeps it." for name in ids]
+    features = features.drop(columns=ids)
     with located(data.path):
-        if classifies:
-            estimator = CARTClassifier(**settings, positive=_positive(labels, options.positive))
-        elif options.positive is not None:
-            raise RulecError(
-                f"{options.label!r} holds quantities, so there is no positive class; see --task"
-            )
+        classifies = options.task == "classification" if options.task else _holds_classes(labels)
+        groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
+        held = held_out(groups, options.holdout, options.seed)
+        parameters = _parameters(options, labels[~held], classifies)
+        rows = features[~held], labels[~held], check_weights(weights, len(labels))[~held]
+        if options.algorithm in ("forest", "boosting"):
+            progress(f"Training the {options.algorithm}")
+            model = _train_ensemble(options, parameters, classifies, *rows)
         else:
-            estimator = CARTRegressor(**settings)
-        held = _hold_out(labels, classifies, options)
-        model = load(estimator.fit(features[~held], labels[~held]))
+            model = load(_tree(options, parameters, classifies).fit(*rows, progress=progress))
+    (output,) = model.ir.outputs
     if classifies and options.positive is None:
-        rarest = model.ir.outputs[0].positive
-        notes.append(f"The adverse class is taken to be {rarest}, the rarest; --positive sets it.")
+        notes.append(
+            f"The adverse class is taken to be {output.positive}, the rarest; --positive sets it."
+        )
+    if (cutoff := saved_cutoff(output)) is not None:
+        notes.append(f"A row is {output.positive} from a probability of {cutoff:g}.")
     metrics = measure(model, features[held], labels[held])
     return Training(model, int((~held).sum()), int(held.sum()), metrics, notes)
 
@@ -71,18 +87,90 @@ def _holds_classes(labels: "pd.Series[Any]") -> bool:
     return kind != "f" and (kind != "i" or labels.nunique() <= _MOST_CLASSES)
 
 
-def _positive(labels: "pd.Series[Any]", wanted: object) -> Any:
+def _parameters(
+    options: TrainOptions, labels: "pd.Series[Any]", classifies: bool
+) -> dict[str, Any]:
+    """A direction is that of the adverse class's probability, where an estimator means the last's."""
+    if not classifies:
+        return options.parameters(flip=False)
+    sizes = labels.value_counts().sort_index()
+    classes = sizes.index.tolist()
+    positive = (
+        classes[int(sizes.argmin())]
+        if options.positive is None
+        else _class(options.positive, classes, "positive class")
+    )
+    parameters = options.parameters(flip=positive != classes[-1]) | {"positive": positive}
+    if options.costs:
+        parameters["costs"] = {
+            _class(name, classes, "class"): cost for name, cost in options.costs.items()
+        }
+    return parameters
+
+
+def _class(wanted: object, classes: list[Any], kind: str) -> Any:
     """The class that `wanted` spells: the command line has only text."""
-    classes = labels.unique().tolist()
     exact = [each for each in classes if str(each) == str(wanted)]
     loose = [each for each in classes if str(each).casefold() == str(wanted).casefold()]
-    if wanted is not None and not loose:
-        raise unknown("positive class", wanted, classes)
-    return None if wanted is None else (exact or loose)[0]
+    if not loose:
+        raise unknown(kind, wanted, classes)
+    return (exact or loose)[0]
 
 
-def _hold_out(labels: "pd.Series[Any]", classifies: bool, options: TrainOptions) -> Any:
-    """The same share of each class, rounded down so that training sees every class."""
-    groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
-    draw = pd.Series(np.random.default_rng(options.seed).random(len(labels)))
-    return (draw.groupby(groups).rank(pct=True) <= options.holdout).to_numpy()
+def _tree(options: TrainOptions, parameters: dict[str, Any], classifies: bool) -> Any:
+    if (options.algorithm, classifies) not in _TREES:
+        raise RulecError(f"{options.algorithm} only classifies; use cart, or --task classification")
+    estimator = _TREES[options.algorithm, classifies]()
+    options.refuse_others(parameters, set(estimator.get_params()), _task(classifies))
+    if options.algorithm == "cart":
+        estimator.set_params(pruning="cv")
+    if options.pruning == "none":
+        parameters = parameters | dict.fromkeys({"pruning", "confidence"} & vars(estimator).keys())
+    return estimator.set_params(**parameters)
+
+
+def _task(classifies: bool) -> str:
+    return "classification" if classifies else "regression"
+
+
+def _train_ensemble(
+    options: TrainOptions,
+    parameters: dict[str, Any],
+    classifies: bool,
+    frame: pd.DataFrame,
+    labels: "pd.Series[Any]",
+    weights: Floats,
+) -> LoadedModel:
+    options.refuse_others(
+        parameters, _FOR_ENSEMBLES | (_DECIDING if classifies else set()), _task(classifies)
+    )
+    deciding = Deciding(**{name: parameters.pop(name) for name in _DECIDING & parameters.keys()})
+    check_parameters(deciding)
+    features, derived, columns = read_inputs(frame, parameters.pop("derived", {}), "missing")
+    inputs = [*features, *(Feature(each.name) for each in derived)]
+    classes = tuple(sorted(labels.unique().tolist())) if classifies else ()
+    given = by_input(parameters.pop("monotonic_cst", {}), inputs, "monotone")
+    direction = directions(given, inputs, derived, len(classes))
+    output = Output(str(labels.name), 0.0, classes, positive=deciding.positive)
+    if deciding.class_weight:
+        sizes = np.bincount(np.searchsorted(classes, labels), weights).astype(float)
+        output = replace(
+            output, class_weights=tuple(class_weights(deciding, classes, sizes).tolist())
+        )
+
+    table = decode(np.column_stack(columns), inputs).fillna(np.nan)
+    folds = StratifiedKFold(parameters.pop("n_folds", 5), shuffle=True, random_state=options.seed)
+    pipeline = make_ensemble(options.algorithm, inputs, direction, output, parameters)
+    try:
+        fitted = fit_ensemble(pipeline, table, labels.to_numpy(), weights, output, deciding, folds)
+    except ValueError as error:
+        raise RulecError(f"scikit-learn cannot train this: {error}") from None
+    imported = load(fitted)
+    named = replace(imported.ir.outputs[0], name=output.name, positive=output.positive)
+    model = replace(
+        imported.ir,
+        features=imported.ir.features[: len(features)],
+        derived=derived,
+        outputs=(named,),
+    )
+    return LoadedModel(validate(model), None if derived else imported.source)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import rulec
-from rulec.cli import build, compile, example, predict, train, verify
+from rulec.cli import build, compile, example, predict, retrain, train, verify
 from rulec.cli.console import Exit, say
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ for command in (
     compile.compile,
     verify.verify,
     predict.predict,
+    retrain.refit,
+    retrain.distill,
     example.example,
 ):
     app.command()(command)

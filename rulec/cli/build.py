@@ -23,7 +23,6 @@ def build(
 ) -> None:
     """Train or import a model, compile each target and verify each, as a recipe says."""
     from rulec.api.compiling import compile_targets, contents_by_path
-    from rulec.api.training import train
     from rulec.api.verifying import verify_targets
     from rulec.cli.summaries import exit_status, show_report, show_training
     from rulec.formats.data import Data
@@ -37,9 +36,11 @@ def build(
         if source:
             model, rows = load_with_rows(source, data, trust)
         else:
+            from rulec.api.training import train
+
             assert recipe.train and data
             report_progress("Training")
-            training = train(table := Data(data), recipe.train)
+            training = train(table := Data(data), recipe.train, report_progress)
             model, rows = training.model, table.for_model(training.model.ir)
 
         report_progress("Compiling")

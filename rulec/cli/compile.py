@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from rulec.cli.console import Exit, ModelPath, Trust, given, load_with_rows
+from rulec.cli.console import Exit, ModelPath, Trust, given, load_with_rows, pairs
 from rulec.errors import RulecError
 from rulec.files import write_files
 
@@ -51,7 +51,7 @@ def compile(
     options = {
         "table": table,
         "keep": keep,
-        "columns": _pairs(column or [], "--column"),
+        "columns": pairs(column or [], "--column"),
         "package": package,
         "scale": _scales(scale or [], model.feature_names),
         "optimize": optimize,
@@ -85,14 +85,7 @@ def _share_out(options: dict[str, Any], titles: Sequence[str]) -> dict[str, dict
     return shares
 
 
-def _pairs(texts: Sequence[str], flag: str) -> dict[str, str]:
-    for text in texts:
-        if "=" not in text:
-            raise RulecError(f"{flag} {text}: write it as FEATURE=VALUE")
-    return {name: value for name, _, value in (text.rpartition("=") for text in texts)}
-
-
 def _scales(texts: Sequence[str], features: Sequence[str]) -> dict[str, str]:
     """A bare number is the scale of every feature that is not named."""
     common = {name: text for text in texts if "=" not in text for name in features}
-    return common | _pairs([text for text in texts if "=" in text], "--scale")
+    return common | pairs([text for text in texts if "=" in text], "--scale")

@@ -1,7 +1,8 @@
 """Results go to standard output, and progress to standard error."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -9,14 +10,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rulec.errors import RulecError
+
 if TYPE_CHECKING:
     from pandas import DataFrame
     from rich.console import Console
 
     from rulec.api import LoadedModel
 
+_QUIET_SECONDS = 5
+
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file, a rule table or a library's file.")
+]
+NewModel = Annotated[
+    Path, typer.Option("--output", "-o", help="The model file to write: .json, or .rules.")
 ]
 Trust = Annotated[
     bool, typer.Option("--trust", help="Open a pickle or joblib file, which runs code in it.")
@@ -50,14 +58,37 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal, and nothing in a log."""
-    with console(stderr=True).status("Starting") as status:
-        yield status.update
+    """A spinner on a terminal. In a log, a line now and then once the work proves long."""
+    from rich.text import Text
+
+    errors, last = console(stderr=True), time.monotonic()
+
+    def report(message: str) -> None:
+        nonlocal last
+        status.update(Text(message))
+        if not errors.is_terminal and time.monotonic() > last + _QUIET_SECONDS:
+            say(message)
+            last = time.monotonic()
+
+    with errors.status("Starting") as status:
+        yield report
+
+
+def spare(source: Path, output: Path) -> None:
+    if output.resolve() == source.resolve():
+        raise RulecError(f"{source}: the output would overwrite it; give another with -o")
+
+
+def pairs(texts: Sequence[str], flag: str) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise RulecError(f"{flag} {text}: write it as NAME=VALUE")
+    return {name.strip(): value for name, _, value in (text.rpartition("=") for text in texts)}
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that the user set."""
-    return {name: value for name, value in options.items() if value not in (None, [], {})}
+    return {name: value for name, value in options.items() if value not in (None, [], (), {})}
 
 
 def load_with_rows(

@@ -1,14 +1,18 @@
 """Trainings and verifications, as the terminal shows them."""
 
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from rulec.api.training import Training
+from rulec.ir import Model
 from rulec.cli.console import Exit, console
 from rulec.verification.report import Report, Result, Status
+
+if TYPE_CHECKING:
+    from rulec.api.training import Training
 
 _STYLES = {
     Status.AGREES: "green",
@@ -19,10 +23,15 @@ _STYLES = {
 }
 
 
-def show_training(training: Training) -> None:
-    (tree,) = training.model.ir.trees
-    size = f"{len(tree.leaves):,} rules and depth {tree.depth}"
-    print(f"Trained a tree of {size} on {training.rows:,} rows.")
+def size_of(model: Model) -> str:
+    first, *others = trees = list(model.trees)
+    if others:
+        return f"{len(trees):,} trees with {sum(len(tree.leaves) for tree in trees):,} leaves"
+    return f"a tree of {len(first.leaves):,} rules and depth {first.depth}"
+
+
+def show_training(training: "Training") -> None:
+    print(f"Trained {size_of(training.model.ir)} on {training.rows:,} rows.")
     if figures := ", ".join(f"{name} {value:.4g}" for name, value in training.metrics.items()):
         print(f"On {training.held_out:,} rows held out: {figures}.")
     for note in training.notes:

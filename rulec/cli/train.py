@@ -1,56 +1,78 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument
 
-from rulec.cli.console import given, progress
+from rulec.cli.console import NewModel, given, pairs, progress, spare
+
+
+def _options_of(panel: str) -> Any:
+    def option(help: str, default: str | bool = False, metavar: str | None = None) -> Any:
+        return typer.Option(help=help, show_default=default, metavar=metavar, rich_help_panel=panel)
+
+    return option
+
+
+_data, _size, _shape, _decide = map(_options_of, ("Data", "Size", "Splits", "Decisions"))
+Text, Texts, Whole, Number = str | None, list[str] | None, int | None, float | None
 
 
 def train(
     context: typer.Context,
-    data: Annotated[Path, typer.Argument(help="A CSV file with a header.")],
-    label: Annotated[str, Option(metavar="COLUMN", help="The true outcomes.")],
-    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The adverse class.", show_default="the rarest")
+    data: Annotated[Path, Argument(help="A CSV file with a header.")],
+    output: NewModel,
+    label: Annotated[str, _data("The true outcomes.", metavar="COLUMN")],
+    algorithm: Annotated[Text, _shape("cart, c45, id3, forest or boosting.", "cart")] = None,
+    positive: Annotated[Text, _data("The adverse class.", "the rarest", "CLASS")] = None,
+    ignore: Annotated[Texts, _data("Leave out a column.", metavar="COLUMN")] = None,
+    use: Annotated[Texts, _data("Keep one that looks like an id.", metavar="COLUMN")] = None,
+    weight: Annotated[Text, _data("Each row's weight.", metavar="COLUMN")] = None,
+    derived: Annotated[Texts, _data("An input to compute.", metavar="NAME=FORMULA")] = None,
+    task: Annotated[Text, _data("classification or regression.", "by the label")] = None,
+    holdout: Annotated[Number, _data("Share of rows kept for the metrics.", "0.25")] = None,
+    seed: Annotated[Whole, _data("Chooses the rows held out, and the folds.", "0")] = None,
+    max_rules: Annotated[Whole, _size("Most rules.")] = None,
+    max_depth: Annotated[Whole, _size("Most steps in a decision.")] = None,
+    min_samples_split: Annotated[Whole, _size("Fewest rows to split.")] = None,
+    min_samples_leaf: Annotated[Whole, _size("Fewest rows in a leaf.")] = None,
+    min_gain: Annotated[Number, _size("Least fall in impurity.")] = None,
+    pruning: Annotated[Text, _size("cv, reduced-error or none.", "cv for cart")] = None,
+    folds: Annotated[Whole, _size("Folds of cross-validation.", "5")] = None,
+    trees: Annotated[Whole, _size("forest, boosting: most trees.", "100")] = None,
+    criterion: Annotated[Text, _shape("cart: gini, entropy or squared_error.")] = None,
+    histogram: Annotated[bool, _shape("cart: bin numbers, for millions of rows.")] = False,
+    monotone: Annotated[
+        Texts, _shape("How the risk or value must move.", metavar="INPUT=increasing|decreasing")
     ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Leave out a column. May be repeated.")
-    ] = None,
-    task: Annotated[
-        str | None, Option(help="classification or regression.", show_default="by the label")
-    ] = None,
-    algorithm: Annotated[str | None, Option(help="The trainer.", show_default="cart")] = None,
-    max_depth: Annotated[
-        int | None, Option(help="Most splits on a path.", show_default="5")
-    ] = None,
-    min_samples_leaf: Annotated[
-        int | None, Option(help="Fewest rows in a leaf.", show_default="5")
-    ] = None,
-    unseen: Annotated[
-        str | None,
-        Option(help="An unseen category is: missing, or an error.", show_default="missing"),
-    ] = None,
-    holdout: Annotated[
-        float | None, Option(help="Share of rows kept for the metrics.", show_default="0.25")
-    ] = None,
-    seed: Annotated[int | None, Option(help="Chooses the rows held out.", show_default="0")] = None,
+    min_category_size: Annotated[Whole, _shape("Merge categories with fewer rows.")] = None,
+    unseen: Annotated[Text, _shape("An unseen category is: missing or error.", "missing")] = None,
+    bins: Annotated[Whole, _shape("id3: bins per number.", "5")] = None,
+    binning: Annotated[Text, _shape("id3: quantile or uniform.", "quantile")] = None,
+    edges: Annotated[Texts, _shape("id3: your own edges.", metavar="INPUT=A,B,...")] = None,
+    class_weight: Annotated[Text, _decide("balanced or cost.")] = None,
+    costs: Annotated[Texts, _decide("The cost of misjudging a class.", metavar="CLASS=N")] = None,
+    calibration: Annotated[Text, _decide("sigmoid or isotonic.")] = None,
+    cutoff: Annotated[Text, _decide("f1, cost, or a probability of the adverse class.")] = None,
+    approval_rate: Annotated[Number, _decide("Set the cut-off to approve this share.")] = None,
 ) -> None:
-    """Train a tree, and print its metrics on rows held out."""
+    """Train a model, and print its metrics on rows held out."""
     from rulec.api import training
+    from rulec.api.train_options import TrainOptions
     from rulec.cli.summaries import show_training
     from rulec.formats.data import Data
     from rulec.formats.schema import checked
 
-    names = training.TrainOptions.model_fields
+    values = {name: context.params[name] for name in TrainOptions.model_fields}
+    for name in ("derived", "monotone", "edges", "costs"):
+        values[name] = pairs(values[name] or (), f"--{name}")
+    values["edges"] = {name: listed.split(",") for name, listed in values["edges"].items()}
     with checked():
-        options = training.TrainOptions(**given({name: context.params[name] for name in names}))
-    if output.resolve() == data.resolve():
-        raise typer.BadParameter("the model would overwrite the data", param_hint="--output")
+        options = TrainOptions(**given(values))
+    spare(data, output)
     with progress() as report_progress:
-        report_progress("Training")
-        result = training.train(Data(data), options)
+        report_progress(f"Reading {data}")
+        result = training.train(Data(data), options, report_progress)
     result.model.save(output)
     show_training(result)
     print(f"Wrote {output}.")

@@ -28,9 +28,15 @@ def as_frame(table: Table) -> pd.DataFrame:
     if isinstance(table, str | os.PathLike):
         raise RulecError(f"{table!r} is not a table; read it first, with pandas.read_csv for one")
     try:
-        if isinstance(table, np.ndarray) and table.ndim != 2:
-            raise ValueError(f"it has {table.ndim} dimensions, not 2")
-        return pd.DataFrame(table.toarray() if hasattr(table, "toarray") else table)
+        if hasattr(table, "toarray") or hasattr(table, "to_pandas"):
+            return as_frame(table.toarray() if hasattr(table, "toarray") else table.to_pandas())
+        if not hasattr(table, "__array__"):
+            return pd.DataFrame(table)
+        if (array := np.asarray(table)).ndim != 2:
+            raise ValueError(
+                f"it has {array.ndim} dimensions. Reshape your data to rows and columns"
+            )
+        return pd.DataFrame(array, copy=False)
     except (TypeError, ValueError) as error:
         raise RulecError(f"the data is not a table: {error}") from None
 
@@ -90,11 +96,11 @@ def encode(table: Table, features: Sequence[Feature], unused: Container[int] = (
     rows = np.full(frame.shape, np.nan)
     for index, (feature, (_, column)) in enumerate(zip(features, frame.items(), strict=True)):
         with suppress(*[RulecError] * (index in unused)):
-            rows[:, index] = _encode_column(column, feature)
+            rows[:, index] = encode_column(column, feature)
     return rows
 
 
-def _encode_column(column: "pd.Series[Any]", feature: Feature) -> Floats:
+def encode_column(column: "pd.Series[Any]", feature: Feature) -> Floats:
     if feature.categories is None:
         return numbers(column)
     distinct: Sequence[Label]

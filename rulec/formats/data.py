@@ -13,7 +13,7 @@ import pandas as pd
 
 from rulec.errors import RulecError, located
 from rulec.formats.delimited import read_cells
-from rulec.ir import Feature, Model
+from rulec.ir import Feature, Model, Output
 from rulec.passes.columns import find_columns
 
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
@@ -56,6 +56,17 @@ class Data:
                     _text(column, feature) if feature.is_text else self._checked(_numbers, column)
                 )
         return frame
+
+    def outcomes(self, label: str | None, output: Output) -> "pd.Series[Any]":
+        """The true outcomes of a model's output, by default in the column of its name."""
+        column, classes = (
+            self.cells[self.find([label or output.name])[0]],
+            Feature("", output.classes),
+        )
+        with located(self.path):
+            return (
+                _text(column, classes) if output.classes and classes.is_text else _numbers(column)
+            )
 
     def categories(self) -> pd.DataFrame:
         """The columns as candidates for a model's categories: text, or whole numbers if all are."""

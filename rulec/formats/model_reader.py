@@ -76,6 +76,7 @@ def _feature(entry: schema.FeatureEntry) -> Feature:
         required=entry.get("required", False),
         unseen=entry.get("unseen", "missing"),
         range=entry.get("range"),
+        direction=entry.get("direction", 0),
     )
 
 
@@ -86,6 +87,7 @@ def _output(entry: schema.OutputEntry) -> Output:
         classes=tuple(entry.get("classes", ())),
         probabilities=tuple(map(_expr, entry.get("probabilities", ()))),
         positive=entry.get("positive"),
+        class_weights=tuple(entry.get("class_weights", ())),
     )
 
 

@@ -19,6 +19,7 @@ class FeatureEntry(TypedDict):
     unseen: NotRequired[Unseen]
     required: NotRequired[bool]
     range: NotRequired[tuple[float, float]]
+    direction: NotRequired[Literal[-1, 1]]
 
 
 @_strict
@@ -34,6 +35,7 @@ class OutputEntry(TypedDict):
     classes: NotRequired[list[Label]]
     probabilities: NotRequired[list[str]]
     positive: NotRequired[Label]
+    class_weights: NotRequired[list[float]]
 
 
 class StatsEntry(TypedDict, total=False):

@@ -11,7 +11,7 @@ from rulec.ir import Feature, Formula, Leaf, Model, Node, NumberSplit, Output
 
 Entry = dict[str, Any]
 
-_NOTES = frozenset({"range", "positive"})
+_NOTES = frozenset({"range", "direction", "positive", "class_weights"})
 """Like node statistics, these never affect an answer."""
 
 _spell = Notation().formula
@@ -65,6 +65,7 @@ def _feature(feature: Feature) -> Entry:
         "unseen": feature.unseen if feature.categories else None,
         "required": feature.required or None,
         "range": feature.range,
+        "direction": feature.direction or None,
     }
 
 
@@ -73,6 +74,7 @@ def _output(output: Output) -> Entry:
         "name": output.name,
         "classes": output.classes or None,
         "positive": output.positive,
+        "class_weights": output.class_weights or None,
         "value": _spell(output.value),
         "probabilities": [_spell(each) for each in output.probabilities] or None,
     }

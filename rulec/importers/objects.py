@@ -19,7 +19,7 @@ from rulec.ir import Model
 
 def import_object(fitted: Any, data: pd.DataFrame | None = None) -> Imported:
     """`data` supplies the names of categories that the model keeps only as hashes."""
-    if isinstance(own := getattr(fitted, "__dict__", {}).get("model_"), Model):
+    if isinstance(own := getattr(fitted, "model_", None), Model):
         with located(type(fitted).__name__):
             known_class(ESTIMATORS, fitted, ("predict",))
         return Imported(own)

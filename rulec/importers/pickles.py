@@ -29,6 +29,10 @@ _ALLOWED = frozenset(
     sklearn.metrics._classification.f1_score sklearn.metrics._ranking.roc_auc_score
     sklearn.model_selection._split.KFold sklearn.model_selection._split.StratifiedKFold
     sklearn.tree._tree.Tree sklearn.utils._bunch.Bunch sklearn.utils.validation.check_array
+    sklearn.utils._metadata_requests.MetadataRequest
+    sklearn.utils._metadata_requests.MethodMetadataRequest
+    imblearn.over_sampling._smote.base.SMOTE sklearn.neighbors._kd_tree.KDTree
+    sklearn.metrics._dist_metrics.EuclideanDistance64
     catboost.core.CatBoostClassifier catboost.core.CatBoostRanker catboost.core.CatBoostRegressor
     imblearn.pipeline.Pipeline imblearn.over_sampling._random_over_sampler.RandomOverSampler
     imblearn.under_sampling._prototype_selection._random_under_sampler.RandomUnderSampler

@@ -89,10 +89,10 @@ def answering(
             for place, (raw, (_, column)) in enumerate(zip(inputs.raws, frame.items(), strict=True))
         }
         table, rows, chances = pd.DataFrame(columns), len(frame), None
-        with quietly():
-            found = np.asarray(estimator.predict(table)).reshape(rows, -1).T
+        with quietly():  # Each call gets a copy, since a step with copy=False changes its input.
+            found = np.asarray(estimator.predict(table.copy())).reshape(rows, -1).T
             if model.probabilities:
-                chances = as_matrix(estimator.predict_proba(table), rows)
+                chances = as_matrix(estimator.predict_proba(table.copy()), rows)
                 chances = _with_complements(chances, len(model.outputs)) if binary else chances
             scores = as_matrix(head.raw(table), rows) if head.raw else None
         pairs = zip(model.outputs, found, strict=True)

@@ -46,6 +46,8 @@ class Feature:
     unseen: Unseen = "missing"
     range: tuple[float, float] | None = None
     """The least and greatest value in training. It never affects an answer."""
+    direction: int = 0
+    """1 or -1 if training made the value, or the last class's probability, rise or fall with it."""
 
     @property
     def is_text(self) -> bool:
@@ -102,6 +104,8 @@ class Output:
     probabilities: tuple[Expr, ...] = ()
     positive: Label | None = None
     """The adverse class. It never affects an answer."""
+    class_weights: tuple[float, ...] = ()
+    """What a row of each class weighed in the probabilities, for a refit to do the same."""
 
 
 @dataclass(frozen=True)

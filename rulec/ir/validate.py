@@ -9,7 +9,17 @@ from itertools import pairwise
 import numpy as np
 
 from rulec.errors import RulecError, located, unknown
-from rulec.ir.formula import ARITHMETIC, ARITY, COMPARISONS, INEXACT, Call, Expr, Name, operations
+from rulec.ir.formula import (
+    ARITHMETIC,
+    ARITY,
+    COMPARISONS,
+    INEXACT,
+    Call,
+    Expr,
+    Formula,
+    Name,
+    operations,
+)
 from rulec.ir.model import Ensemble, Feature, Label, Model, Output
 from rulec.ir.tree import CategorySplit, Leaf, NumberSplit, Split, Tree
 
@@ -70,12 +80,16 @@ def check_feature(feature: Feature) -> None:
         )
 
 
-def _check_formulas(model: Model) -> None:
-    numbers = {feature.name for feature in model.features if feature.categories is None}
-    for name, value in model.derived:
+def check_derived(features: Sequence[Feature], derived: Sequence[Formula]) -> None:
+    numbers = {feature.name for feature in features if feature.categories is None}
+    for name, value in derived:
         with located(f"derived input {name!r}"):
             _check_expr(value, numbers, ARITHMETIC)
         numbers.add(name)
+
+
+def _check_formulas(model: Model) -> None:
+    check_derived(model.features, model.derived)
     _distinct("name", [*model.sums, *(formula.name for formula in model.formulas)])
     known = set(model.sums)
     for name, value in model.formulas:
@@ -190,6 +204,7 @@ def _check_output(model: Model, output: Output) -> None:
     _need(bool(output.classes) == model.is_classifier, "all outputs need classes, or none")
     _one_kind("class", output.classes)
     _need(len(output.probabilities) in (0, len(output.classes)), "needs a probability per class")
+    _need(len(output.class_weights) in (0, len(output.classes)), "needs a weight per class")
     if output.positive is not None and output.positive not in output.classes:
         raise unknown("positive class", output.positive, output.classes)
     if output.classes:

@@ -52,16 +52,16 @@ def lower_formulas(model: Model) -> Model:
         model,
         outputs=tuple(outputs),
         scores=tuple(map(lower, model.scores)),
-        derived=tuple(Formula(name, _guard(value)) for name, value in model.derived),
+        derived=tuple(Formula(name, guard_divisions(value)) for name, value in model.derived),
     )
     results = (*model.scores, *model.predictions, *model.probabilities)
     return replace(model, formulas=needed(formulas, results))
 
 
-def _guard(expr: Expr) -> Expr:
+def guard_divisions(expr: Expr) -> Expr:
     match expr:
         case Call("/", (top, bottom)) if not (isinstance(bottom, float) and bottom):
-            return call("/", _guard(top), call("nonzero", _guard(bottom)))
+            return call("/", guard_divisions(top), call("nonzero", guard_divisions(bottom)))
         case Call(op, args):
-            return call(op, *map(_guard, args))
+            return call(op, *map(guard_divisions, args))
     return expr

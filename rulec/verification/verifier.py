@@ -27,6 +27,7 @@ Found = list[tuple[Path, Manifest]]
 
 _STALE = "The files were compiled from another model; compile again."
 _MISREAD = "rulec's reading of the model also differs from its library; see docs/models.md."
+_WIDENED = "float32 columns were widened first. Given float32, the library may answer differently."
 _EDITED = "The files differ from the model: they were edited, or rulec compiled them wrongly."
 
 
@@ -66,8 +67,15 @@ class Verifier:
         return Report(
             self.source.title() if self.source else "rulec's own evaluator",
             tuple(self._check(at, m, m.fingerprint in ours) for at, m in found if m.name in own),
-            tuple(f"Left out {name}, which is another model." for name in sorted(names - own)),
+            (
+                *(f"Left out {name}, which is another model." for name in sorted(names - own)),
+                *self._caveats(),
+            ),
         )
+
+    def _caveats(self) -> list[str]:
+        narrow = self.source and self.data is not None and (self.data.dtypes == "float32").any()
+        return [_WIDENED] if narrow else []
 
     def _is_table(self, folder: Path, manifest: Manifest) -> bool:
         """Whether the model is this rule table, unedited, which has its own fingerprint."""

@@ -31,7 +31,7 @@ JSON_SLACK = 1e-12
 def estimator(fitted: Any, table: Table, into: Assembly) -> Head:
     """The plain `CatBoost` class and the ranker give the raw score, whatever the loss."""
     kinds = {kind.__name__ for kind in type(fitted).__mro__}
-    classes = as_labels(fitted.classes_) if "CatBoostClassifier" in kinds else None
+    classes = as_labels(fitted.classes_) if "CatBoostClassifier" in kinds else ()
     head = _read(_export(fitted), lambda: fitted, classes, table, into)
     if not kinds & {"CatBoostClassifier", "CatBoostRegressor"}:
         return replace(head, outputs=regression(head.scores))
@@ -40,9 +40,8 @@ def estimator(fitted: Any, table: Table, into: Assembly) -> Head:
 
 def saved(document: Document, path: Path, into: Assembly) -> Head:
     note_if_installed("catboost", into)
-    classifies = objectives.loss_of(document) in objectives.CLASSIFYING
     reopened = cache(lambda: _open(path, "json"))
-    head = _read(document, reopened, () if classifies else None, Table(), into)
+    head = _read(document, reopened, None, Table(), into)
     stand_in = SimpleNamespace(
         predict=lambda rows: reopened().predict(rows),
         predict_proba=lambda rows: reopened().predict_proba(rows),
@@ -99,7 +98,7 @@ def _read(
     table: Table,
     into: Assembly,
 ) -> Head:
-    """`classes` is None for a regressor, and empty if the document must supply them."""
+    """`classes` is empty for a regressor, and None if the document must tell."""
     columns, tests = read_tests(document, lambda texts: _hashes(fitted, texts), table, into)
     trees = [symmetric_tree(each, tests) for each in document.get("oblivious_trees", ())]
     trees += [nested_tree(each, tests) for each in document.get("trees", ())]
@@ -110,10 +109,11 @@ def _read(
         s + float(b) if b else s for s, b in zip(scaled, biases or [0] * len(sums), strict=True)
     )
     if classes is None:
-        outputs = objectives.regression_outputs(document, scores)
+        classes = objectives.saved_classes(document, len(scores))
+    if classes:
+        outputs = objectives.classification(document, scores, classes, into)
     else:
-        labels = classes or objectives.saved_classes(document, len(scores))
-        outputs = objectives.classification(document, scores, labels, into)
+        outputs = objectives.regression_outputs(document, scores)
 
     def raw(rows: Any) -> Any:
         return require("catboost", "catboost").CatBoost.predict(fitted(), rows, "RawFormulaVal")

@@ -19,6 +19,8 @@ def loss_of(document: Document) -> str:
 
 
 def saved_classes(document: Document, width: int) -> Sequence[Label]:
+    if loss_of(document) not in CLASSIFYING:
+        return ()
     names = document["model_info"].get("class_params", {}).get("class_names")
     return names or range(max(width, 2))
 

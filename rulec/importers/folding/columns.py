@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from rulec.errors import RulecError
-from rulec.importers.folding.maps import MISSING, Map, Replace
+from rulec.importers.folding.maps import MISSING, Map, Replace, Unstored, pull_through
 from rulec.ir import Label, Numbers
 from rulec.ir.model import as_labels
 from rulec.passes.columns import default_names
 
 Cast = Callable[["pd.Series[Any]"], "pd.Series[Any]"]
+
+_FIRST_WORD = 2.0**900
+"""Words stand in as numbers that no data holds."""
 
 
 @dataclass
@@ -34,15 +37,23 @@ class Raw:
 class Column:
     raw: Raw
     maps: tuple[Map, ...] = ()
+    sparse_from: int = 0
+    """How many of the maps came before the column was last put in a sparse matrix."""
 
     def then(self, *maps: Map) -> "Column":
-        return Column(self.raw, self.maps + maps)
+        return replace(self, maps=self.maps + maps)
+
+    def made_sparse(self) -> "Column":
+        return replace(self, sparse_from=len(self.maps))
+
+    def with_zeros_missing(self) -> "Column":
+        """As XGBoost reads a sparse column."""
+        earlier, later = self.maps[: self.sparse_from], self.maps[self.sparse_from :]
+        return Column(self.raw, (*earlier, Unstored(later)))
 
     def pull(self, sets: Sequence[Numbers]) -> list[Numbers]:
         """For each set, the raw values that give a member."""
-        for each in reversed(self.maps):
-            sets = each.pull(sets)
-        return list(sets)
+        return pull_through(self.maps, sets)
 
     def require(self, accepted: Numbers) -> None:
         """Record that a step refuses any other value here."""
@@ -66,6 +77,16 @@ class Table:
 
     columns: tuple[Column, ...] | None = None
     sparse: bool = False
+    single: bool = False
+    """Whether it is float32, in which case a scaler computes in that."""
+
+    @staticmethod
+    def of_new(columns: Iterable[Column], sparse: bool, single: bool = False) -> "Table":
+        """The table that a step builds from dense columns."""
+        return Table(tuple(each.made_sparse() for each in columns), sparse, single)
+
+    def with_columns(self, columns: Iterable[Column]) -> "Table":
+        return replace(self, columns=tuple(columns))
 
 
 class Inputs:
@@ -95,7 +116,7 @@ class Inputs:
     def number(self, value: Any) -> float:
         """The number that stands for a category, or NaN for a missing one."""
         if isinstance(value, str):
-            return self.words.setdefault(str(value), float(len(self.words)))
+            return self.words.setdefault(str(value), _FIRST_WORD * (1 + len(self.words) * 2.0**-40))
         return math.nan if pd.isna(value) else float(as_labels([value])[0])
 
 

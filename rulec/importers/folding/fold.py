@@ -56,10 +56,11 @@ class Folding:
     def _decide(self, raw: Raw, sets: Sequence[Numbers]) -> tuple[Feature, list[float]]:
         """The feature; and for a category, a number for each code, the unseen one included."""
         numeric = Feature(raw.name, required=not raw.accepted.missing)
-        levels = list(as_categories(raw.levels | raw.markers))
+        is_text = any(isinstance(each, str) for each in raw.levels)
+        markers = [each for each in raw.markers if isinstance(each, str) == is_text]
+        levels = list(as_categories({*raw.levels, *markers}))
         known = points([self._number(each) for each in levels])
         others = ~(known | MISSING)
-        is_text = any(isinstance(each, str) for each in levels)
         closed = not raw.accepted & others
         alike = raw.accepted & others == others and all(
             (each & others).spans in ((), others.spans) for each in sets

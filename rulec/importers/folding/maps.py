@@ -23,6 +23,12 @@ class Map(Protocol):
     def pull(self, sets: Sequence[Numbers]) -> list[Numbers]: ...
 
 
+def pull_through(maps: Sequence[Map], sets: Sequence[Numbers]) -> list[Numbers]:
+    for each in reversed(maps):
+        sets = each.pull(sets)
+    return list(sets)
+
+
 def points(values: Sequence[float]) -> Numbers:
     """The set of `values`, of which NaN means missing."""
     spans = tuple((value, value) for value in values if not math.isnan(value))
@@ -43,6 +49,17 @@ class Replace:
     def pull(self, sets: Sequence[Numbers]) -> list[Numbers]:
         others = ~self.these
         return [each | self.these if self.value in each else each & others for each in sets]
+
+
+@dataclass(frozen=True)
+class Unstored:
+    """A sparse matrix leaves out zeros, so `later` maps never see them, and they end up missing."""
+
+    later: Sequence[Map]
+
+    def pull(self, sets: Sequence[Numbers]) -> list[Numbers]:
+        zero, pulled = points([0.0]), zip(sets, pull_through(self.later, sets), strict=True)
+        return [each | zero if wanted.missing else each & ~zero for wanted, each in pulled]
 
 
 @dataclass(frozen=True)

@@ -37,33 +37,52 @@ def _pandas_places(
     a number, and `categorical_feature` may name other columns.
     """
     infos, lists = text.header["feature_infos"].split(" "), text.pandas_categories
-    kinds = {} if data is None else {loosely(name): kind for name, kind in data.dtypes.items()}
-    shown = [
-        i for i, each in enumerate(columns) if str(kinds.get(loosely(each.raw.name))) == "category"
-    ]
-    if len(shown) == len(lists):
-        return shown
+    if not lists:
+        return []
+    spare = [[_spare_codes(info, levels) for info in infos] for levels in lists]
+    tight, loose = (
+        _placings([[0 <= n <= most for n in row] for row in spare]) for most in (0, math.inf)
+    )
     declared = text.parameters.get("categorical_feature", "").split(",")
     usual = [
         index
         for index, info in enumerate(infos)
         if str(index) in declared or (info != "none" and not info.startswith("["))
     ]
-    spare = [[_spare_codes(info, levels) for info in infos] for levels in lists]
-    tight, loose = (
-        _placings([[0 <= n <= most for n in row] for row in spare]) for most in (0, math.inf)
-    )
-    if len(usual) == len(lists):
-        unused = [row[index] for row, index in zip(spare, usual, strict=True)]
-        if min(unused) >= 0 and (max(unused) == 0 or not tight):
+    if len(usual) == len(lists) and all(row[i] >= 0 for row, i in zip(spare, usual, strict=True)):
+        # Words put on the wrong column are an error at the first row, but numbers would pass.
+        silent = [
+            not (isinstance(each[0], str) or each == list(range(len(each))))
+            for each in lists
+            if each
+        ]
+        exact = all(row[i] == 0 for row, i in zip(spare, usual, strict=True))
+        if not any(placing != usual and (any(silent) or not exact) for placing in tight):
             return usual
     elif loose and loose[0] == loose[1]:
         return loose[0]
+    if shown := _places_in(data, columns, lists):
+        return shown
     raise RulecError(
         "LightGBM did not record which columns were pandas categories, and here that is ambiguous; "
-        "give the training frame to rulec.load as data=, or train with every categorical column "
-        "as an unordered pandas category"
+        "give some of the training rows with --data (in Python, data=)"
     )
+
+
+def _places_in(
+    data: pd.DataFrame | None, columns: Sequence[Column], lists: Sequence[list[Any]]
+) -> list[int]:
+    """The columns of `data` that are categories, or else those that hold the listed values."""
+    given = {} if data is None else {loosely(name): column for name, column in data.items()}
+    found = [given.get(loosely(each.raw.name), pd.Series()) for each in columns]
+    typed = [index for index, column in enumerate(found) if str(column.dtype) == "category"]
+    if len(typed) == len(lists):
+        return typed
+    values = [set(column.dropna()) for column in found]
+    placings = _placings(
+        [[bool(each) and each <= set(levels) for each in values] for levels in lists]
+    )
+    return placings[0] if placings and placings[0] == placings[1] else []
 
 
 def _placings(fits: Sequence[Sequence[bool]]) -> list[list[int]]:
@@ -81,3 +100,19 @@ def _spare_codes(info: str, levels: Sequence[Any]) -> float:
     if not all(value.is_integer() and -1 <= value < len(levels) for value in values):
         return -1
     return len(levels) - 1 - max(values, default=-1)
+
+
+def refuse_wide_integers(text: ModelText) -> None:
+    """A pipeline hands integer columns on as an integer array, which LightGBM casts to float32."""
+    infos = [info for info in text.header["feature_infos"].split(" ") if info != "none"]
+    ends = [float(end) for info in infos for end in info.strip("[]").split(":")]
+    as_array = text.header["feature_names"].startswith("Column_0")
+    if (
+        as_array
+        and all(end.is_integer() for end in ends)
+        and max(map(abs, ends), default=0) > 2**24
+    ):
+        raise RulecError(
+            "it is handed an array of whole numbers past 2^24, and answers differently for integer "
+            "and float columns; call set_output(transform='pandas') on the pipeline, and refit"
+        )

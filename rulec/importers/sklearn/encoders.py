@@ -23,7 +23,7 @@ def encoder(step: Any, table: Table, into: Assembly) -> Table:
     made: list[Column] = []
     for place, column in enumerate(columns):
         made += _encode(step, place, slice(*ends[place : place + 2]), column, into)
-    return Table(tuple(made), bool(getattr(step, "sparse_output", False)))
+    return Table.of_new(made, getattr(step, "sparse_output", False), _is_single(step))
 
 
 def _encode(step: Any, place: int, outputs: slice, column: Column, into: Assembly) -> list[Column]:
@@ -59,14 +59,18 @@ def bins(step: Any, table: Table, into: Assembly) -> Table:
         )
         outputs = [numbers] if step.encode == "ordinal" else np.eye(len(edges))[:-1]
         made += [column.then(Steps(cuts, values)) for values in outputs]
-    return Table(tuple(made), step.encode == "onehot")
+    return Table.of_new(made, step.encode == "onehot", _is_single(step))
 
 
 def binarizer(step: Any, table: Table, into: Assembly) -> Table:
     columns = into.inputs.of(step, table)
     require_numbers(step.transform, columns, table.sparse)
     flag = Steps(np.array([step.threshold], dtype=float), np.array([0.0, 1.0, math.nan]))
-    return Table(tuple(column.then(flag) for column in columns), table.sparse)
+    return Table.of_new((each.then(flag) for each in columns), table.sparse, table.single)
+
+
+def _is_single(step: Any) -> bool:
+    return bool(np.dtype(getattr(step, "dtype", None)) == np.float32)
 
 
 def _missing_marker(categories: Sequence[Any], column: Column) -> Any:

@@ -19,15 +19,15 @@ def imputer(step: Any, table: Table, into: Assembly) -> Table:
     columns = into.inputs.of(step, table)
     marked, made = _marked(step, columns, into), []
     for column, fill in zip(columns, step.statistics_, strict=True):
-        if isinstance(fill, str):
-            column.note_levels([fill])
-        elif not pd.isna(fill):  # It is stored in the type of the training data.
+        if not (
+            isinstance(fill, str) or pd.isna(fill)
+        ):  # It is stored in the type of the training data.
             fill = np.array(fill).astype(getattr(step, "_fill_dtype", object)).item()
         if not pd.isna(fill) or step.keep_empty_features:
             made.append(column.then(Replace(marked, into.inputs.number(fill))))
     if step.indicator_ is not None:
-        made += _flags(step.indicator_, columns, into)
-    return Table(tuple(made), table.sparse)
+        made += map(Column.made_sparse, _flags(step.indicator_, columns, into))
+    return table.with_columns(made)
 
 
 def indicator(step: Any, table: Table, into: Assembly) -> Table:
@@ -37,7 +37,7 @@ def indicator(step: Any, table: Table, into: Assembly) -> Table:
         if step.error_on_new and place not in step.features_:
             column.require(~marked)
     is_sparse = table.sparse if step.sparse == "auto" else step.sparse
-    return Table(tuple(_flags(step, columns, into)), is_sparse)
+    return Table.of_new(_flags(step, columns, into), is_sparse)
 
 
 def _marked(step: Any, columns: Sequence[Column], into: Assembly) -> Numbers:

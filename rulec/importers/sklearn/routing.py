@@ -36,27 +36,32 @@ def frozen(step: Any, table: Table, into: Assembly) -> Table:
 def by_column(step: Any, table: Table, into: Assembly) -> Table:
     _refuse_weights(step)
     columns = into.inputs.of(step, table)
-    made: list[Column] = []
-    for name, part, _ in step.transformers_:
-        if part != "drop" and (places := step._transformer_to_input_indices[name]):
-            chosen = Table(tuple(columns[place] for place in places), table.sparse)
-            made += through([(name, part)], chosen, into).columns or ()
-    return Table(tuple(made), step.sparse_output_)
+    parts = [
+        through([(name, part)], table.with_columns(columns[place] for place in places), into)
+        for name, part, _ in step.transformers_
+        if part != "drop" and (places := step._transformer_to_input_indices[name])
+    ]
+    return _joined(parts, step.sparse_output_, into)
 
 
 def union(step: Any, table: Table, into: Assembly) -> Table:
     _refuse_weights(step)
     parts = [through([each], table, into) for each in step.transformer_list if each[1] != "drop"]
+    return _joined(parts, any(part.sparse for part in parts), into)
+
+
+def _joined(parts: Sequence[Table], is_sparse: bool, into: Assembly) -> Table:
     made: list[Column] = []
     for part in parts:
-        made += map(Column, into.inputs.raws) if part.columns is None else part.columns
-    return Table(tuple(made), any(part.sparse for part in parts))
+        columns = map(Column, into.inputs.raws) if part.columns is None else part.columns
+        made += columns if part.sparse else map(Column.made_sparse, columns)
+    return Table(tuple(made), is_sparse, all(part.single for part in parts))
 
 
 def selector(step: Any, table: Table, into: Assembly) -> Table:
     columns = into.inputs.of(step, table)
     require_numbers(step.transform, columns, table.sparse)
-    return Table(tuple(columns[place] for place in step.get_support(indices=True)), table.sparse)
+    return table.with_columns(columns[place] for place in step.get_support(indices=True))
 
 
 def _refuse_weights(step: Any) -> None:

@@ -40,33 +40,34 @@ def scaler(step: Any, table: Table, into: Assembly) -> Table:
     require_numbers(step.transform, columns, table.sparse)
     positive = getattr(step, "method", None) == "box-cox"
     for place, column in enumerate(columns):
-        function = partial(_applied, _one_column(step, place), table.sparse)
+        function = partial(_applied, _one_column(step, place), table)
         if positive:
             column.require(~at_most(0.0, missing=False))
-        low, high = -_RANGES[0], _RANGES[0]
+        low, high = -_RANGES[2 * table.single], _RANGES[2 * table.single]
         if hasattr(step, "lambdas_"):
             lows = (1 / size if positive else -size for size in _RANGES)
             low, high = (_first_taken(function, ends) for ends in (lows, _RANGES))
         made.append(column.then(Rising(type(step).__name__, function, low, high)))
-    return Table(tuple(made), table.sparse)
+    return table.with_columns(made)
 
 
 def function(step: Any, table: Table, into: Assembly) -> Table:
     checks = isinstance(step.func, partial) and step.func.func is check_array
+    checks = checks and step.func.keywords.get("dtype") == [np.float64]  # Histogram boosting's own.
     if not (step.func is None or checks or (step.func in _FUNCTIONS and not step.kw_args)):
         known = ", ".join(f"np.{each.__name__}" for each in _FUNCTIONS)
         name = getattr(step.func, "__name__", step.func)
         raise RulecError(f"rulec cannot tell what {name} does; it folds {known}")
     if step.func is None and not step.validate:
         if hasattr(step, "n_features_in_"):
-            return Table(into.inputs.of(step, table), table.sparse)
+            return table.with_columns(into.inputs.of(step, table))
         return table
     columns = into.inputs.of(step, table)
     for column in columns if step.validate else ():
         column.require(or_missing(FINITE, False))
     if step.func is None or checks:
-        return Table(columns, table.sparse)
-    return Table(tuple(_through(step.func, column) for column in columns), table.sparse)
+        return table.with_columns(columns)
+    return table.with_columns(_through(step.func, column) for column in columns)
 
 
 def _first_taken(function: Callable[[Floats], Floats], ends: Iterable[float]) -> float:
@@ -106,10 +107,9 @@ def _one_column(step: Any, place: int) -> Any:
     return alone
 
 
-def _applied(step: Any, is_sparse: bool, values: Floats) -> Floats:
+def _applied(step: Any, table: Table, values: Floats) -> Floats:
     """Given a sparse matrix, a scaler multiplies where it would otherwise divide."""
     with quietly():
-        result = step.transform(
-            sparse.csr_matrix(values[:, None]) if is_sparse else values[:, None]
-        )
-    return np.asarray(result.toarray() if is_sparse else result, dtype=np.float64).ravel()
+        column = values[:, None].astype(np.float32 if table.single else np.float64)
+        result = step.transform(sparse.csr_matrix(column) if table.sparse else column)
+    return np.asarray(result.toarray() if table.sparse else result, dtype=np.float64).ravel()

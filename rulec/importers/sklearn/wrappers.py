@@ -1,6 +1,6 @@
 """Estimators that hold other estimators."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from rulec.errors import RulecError, located
 from rulec.importers.assembly import Assembly, Head
 from rulec.importers.folding.columns import Table
-from rulec.importers.sklearn.routing import active_steps, through
+from rulec.importers.sklearn.routing import active_steps, selector, through
 from rulec.importers.source import as_matrix
 from rulec.ir import Expr, call
 
@@ -19,10 +19,12 @@ def pipeline(estimator: Any, table: Table, into: Assembly) -> Head:
     steps = active_steps(earlier)
     table = through(steps, table, into)
     with located(f"step {name!r}"):
-        head = into.convert(last, table)
+        return _after(into.convert(last, table), [step for _, step in steps])
 
+
+def _after(head: Head, steps: Sequence[Any]) -> Head:
     def raw(rows: Any) -> Any:
-        for _, step in steps:
+        for step in steps:
             rows = step.transform(rows)
         return head.raw and head.raw(rows)
 
@@ -33,6 +35,12 @@ def search(estimator: Any, table: Table, into: Assembly) -> Head:
     if not hasattr(estimator, "best_estimator_"):
         raise RulecError("has no best estimator; fit it with refit=True")
     return into.convert(estimator.best_estimator_, table)
+
+
+def eliminating(estimator: Any, table: Table, into: Assembly) -> Head:
+    """Recursive feature elimination, as the last step: it selects, and then predicts."""
+    head = into.convert(estimator.estimator_, selector(estimator, table, into))
+    return _after(head, [estimator])
 
 
 def frozen(estimator: Any, table: Table, into: Assembly) -> Head:

@@ -33,6 +33,10 @@ def wrapper(estimator: Any, table: Table, into: Assembly) -> Head:
     missing = math.nan if estimator.missing is None else float(estimator.missing)
     classifies = hasattr(estimator, "predict_proba")
     head = _read(document, table, into, classifies=classifies, wrapped=True, missing=missing)
+    if classifies and estimator.n_classes_ == 2 and estimator.objective == "multi:softprob":
+        raise RulecError(
+            "with multi:softprob and two classes it gives no labels; use binary:logistic"
+        )
     return replace(head, raw=partial(estimator.predict, output_margin=True))
 
 
@@ -54,7 +58,13 @@ def _as_booster(
 ) -> Head:
     learner = document["learner"]
     objective = learner["objective"]["name"]
-    head = _read(document, table, into, classifies=objective in CLASSIFYING, wrapped=wrapped)
+    kind = (
+        json.loads(learner["attributes"]["scikit_learn"]).get("_estimator_type")
+        if wrapped
+        else None
+    )
+    classifies = kind == "classifier" if kind else objective in CLASSIFYING
+    head = _read(document, table, into, classifies=classifies, wrapped=wrapped)
 
     def ask(rows: Any, raw: bool = False) -> Any:
         if wrapped:
@@ -66,7 +76,7 @@ def _as_booster(
     def softmax(rows: Any) -> Any:
         return import_module("scipy.special").softmax(ask(rows, raw=True), axis=1)
 
-    values = softmax if objective == "multi:softmax" else ask
+    values = softmax if classifies and objective == "multi:softmax" else ask
     stand_in = Labelled(values, head.outputs[0].classes, len(head.outputs))
     return replace(head, raw=partial(ask, raw=True), stand_in=stand_in)
 

@@ -41,8 +41,8 @@ def read_columns(
             column.note_levels(levels, partial(_as_category, levels))
             column.require(or_missing(points(list(codes)), True))
             column = column.then(Steps.of_table(codes, math.nan, math.nan))
-        if table.sparse:  # A zero is not stored, and what is not stored is missing.
-            column = column.then(Replace(points([0.0]), math.nan))
+        if table.sparse:
+            column = column.with_zeros_missing()
         if not math.isnan(missing):
             column = column.then(Replace(rounding_to(missing), math.nan))
         columns.append(column)

@@ -1,0 +1,76 @@
+"""`rulec.refit` and `rulec.distill`."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rulec.api.loading import LoadedModel, load
+from rulec.errors import RulecError
+from rulec.evaluate.rows import Table, as_frame, decode
+from rulec.passes.columns import find_columns
+
+
+class Refitted(NamedTuple):
+    model: LoadedModel
+    changed: float
+    """The share of the rows whose prediction changed."""
+    unreached: list[str]
+    """The rules that no row reached. They keep their outcomes."""
+
+
+class Distilled(NamedTuple):
+    model: LoadedModel
+    fidelity: float
+    """On rows held out: the share with the original's label, or R2 against its values."""
+    held_out: int
+
+
+def refit(model: Any, data: Table, label: Any = None) -> Refitted:
+    """Keep a tree's rules, and estimate their outcomes on `data`.
+
+    `label` is the true outcomes or the name of their column; by default, the output's name.
+    """
+    from rulec.trainers.arguments import label_column
+    from rulec.trainers.refit import refit_tree
+
+    old, frame = load(model), as_frame(data)
+    if label is None or isinstance(label, str):
+        label = frame.iloc[:, find_columns(list(frame), [label or old.ir.outputs[0].name])[0]]
+    tree, unreached = refit_tree(old, frame, label_column(label)[1])
+    new = LoadedModel(tree, name=old.name)
+    return Refitted(new, float(np.mean(new.predict(frame) != old.predict(frame))), unreached)
+
+
+def distill(
+    model: Any, data: Table, *, max_rules: int = 16, max_depth: int | None = None, seed: int = 0
+) -> Distilled:
+    """Fit a small tree to a model's predictions on three quarters of `data`, and try it on the rest."""
+    from rulec.trainers.estimators import CARTClassifier, CARTRegressor
+    from rulec.trainers.sample import held_out
+
+    teacher = load(model, data=data)
+    output, *others = teacher.ir.outputs
+    if others:
+        raise RulecError("distill needs a model with one output")
+    answers = pd.Series(teacher.predict(data), name=output.name)
+    groups = pd.factorize(answers)[0] if output.classes else np.zeros(len(answers), dtype=int)
+    if (held := held_out(groups, 0.25, seed)).sum() < 2:
+        raise RulecError("distill needs more rows, to hold a quarter of them out")
+
+    rows, kinds = teacher.encode(data), {}
+    for index, feature in enumerate(teacher.ir.features):
+        if feature.categories:
+            rows[rows[:, index] == feature.unseen_code, index] = np.nan
+            kinds[feature.name] = pd.CategoricalDtype(
+                pd.Index(feature.categories, float if not feature.is_text else None)
+            )
+    frame = decode(rows, teacher.ir.features).astype(kinds)
+    kind = CARTClassifier if output.classes else CARTRegressor
+    student = kind(max_leaf_nodes=max_rules, max_depth=max_depth).fit(frame[~held], answers[~held])
+    tree = student.model_
+    if output.positive in tree.outputs[0].classes:
+        tree = replace(tree, outputs=(replace(tree.outputs[0], positive=output.positive),))
+    fidelity = float(student.score(frame[held], answers[held]))
+    return Distilled(LoadedModel(tree, name=teacher.name), fidelity, int(held.sum()))

@@ -1,0 +1,68 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rulec.cli.console import ModelPath, NewModel, Trust, load_with_rows, progress, spare
+from rulec.errors import located
+
+_SHOWN = 10
+
+
+def refit(
+    path: ModelPath,
+    data: Annotated[Path, Argument(help="New rows, with their true outcomes.")],
+    output: NewModel,
+    label: Annotated[
+        str | None, Option(metavar="COLUMN", help="The true outcomes.", show_default="the model's")
+    ] = None,
+    trust: Trust = False,
+) -> None:
+    """Keep a tree's rules, and estimate their outcomes again."""
+    from rulec import api
+    from rulec.formats.data import Data
+
+    spare(data, output)
+    model, table = api.load(path, trust=trust), Data(data)
+    rows, labels = table.for_model(model.ir), table.outcomes(label, model.ir.outputs[0])
+    with located(f"{path} on {data}"):
+        result = api.refit(model, rows, labels)
+    result.model.save(output)
+    print(
+        f"Refitted on {len(rows):,} rows. The prediction changes for {result.changed:.1%} of them."
+    )
+    if rules := result.unreached:
+        listed = ", ".join(rules[:_SHOWN]) + (
+            f" and {len(rules) - _SHOWN:,} more" * (len(rules) > _SHOWN)
+        )
+        print(f"No row reaches {listed}; those outcomes are kept.")
+    print(f"Wrote {output}.")
+
+
+def distill(
+    path: ModelPath,
+    data: Annotated[Path, Argument(help="Rows like those that the model will see. No labels.")],
+    output: NewModel,
+    max_rules: Annotated[int, Option(min=1, help="Most rules in the tree.")] = 16,
+    max_depth: Annotated[int | None, Option(min=1, help="Most steps in a decision.")] = None,
+    trust: Trust = False,
+) -> None:
+    """Fit a small tree to any model's predictions, and say how faithful it is."""
+    from rulec import api
+    from rulec.cli.summaries import size_of
+
+    spare(data, output)
+    spare(path, output)
+    with progress() as report_progress:
+        report_progress("Distilling")
+        model, rows = load_with_rows(path, data, trust)
+        with located(f"{path} on {data}"):
+            tree, fidelity, held = api.distill(
+                model, rows, max_rules=max_rules, max_depth=max_depth
+            )
+    tree.save(output)
+    figure = (
+        f"the same label for {fidelity:.1%}" if tree.classes else f"R2 {fidelity:.4g} against it"
+    )
+    print(f"Distilled {path} into {size_of(tree.ir)}.")
+    print(f"On {held:,} rows held out: {figure}.\nWrote {output}.")

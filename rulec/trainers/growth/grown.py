@@ -1,0 +1,127 @@
+"""A tree as arrays, which is how it is grown and pruned."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rulec.jit import inlined, jit
+from rulec.passes.flatten import Flags, Floats, Ints
+
+LEAF, CUT, SET, EACH = range(4)
+"""A node tests nothing; `x <= cut`; whether a code is among its members; or has a child per code."""
+
+
+class Grown(NamedTuple):
+    """An entry per node. Siblings are neighbours, after their parent.
+
+    Pruning turns a node into a leaf and leaves the nodes below it unreachable.
+    """
+
+    kind: Ints
+    column: Ints
+    first_child: Ints
+    children: Ints
+    missing: Ints
+    """Which child takes a missing value, counting from the first."""
+    cut: Floats
+    member_range: Ints
+    members: Ints
+    """Sorted codes that go to the first child of a `SET`."""
+    weight: Floats
+    value: Floats
+    """The share of each class, or the mean."""
+    gain: Floats
+    """The fall in impurity, times the node's weight."""
+
+
+def blank(nodes: int, width: int, members: int = 0) -> Grown:
+    """Room for `nodes` leaves. Memory that stays untouched costs nothing."""
+    kind, column, first_child, children, missing = np.zeros((5, nodes), dtype=np.int64)
+    cut, weight, gain = np.zeros((3, nodes))
+    ranges, codes = np.zeros((nodes, 2), dtype=np.int64), np.zeros(members, dtype=np.int64)
+    return Grown(
+        kind,
+        column,
+        first_child,
+        children,
+        missing,
+        cut,
+        ranges,
+        codes,
+        weight,
+        np.zeros((nodes, width)),
+        gain,
+    )
+
+
+def resized(tree: Grown, nodes: int) -> Grown:
+    """A copy with fewer nodes, or with room for more."""
+    copy = blank(nodes, tree.value.shape[1])._replace(members=tree.members)
+    for name, old, new in zip(Grown._fields, tree, copy, strict=True):
+        if name != "members":
+            new[: len(old)] = old[:nodes]
+    return copy
+
+
+def children_of(tree: Grown, node: int) -> range:
+    first = int(tree.first_child[node])
+    return range(first, first + int(tree.children[node]))
+
+
+@jit
+def reachable(tree: Grown) -> Flags:
+    found = np.zeros(len(tree.kind), dtype=np.bool_)
+    found[0] = True
+    for node in range(len(found)):
+        if found[node] and tree.kind[node] != LEAF:
+            for child in range(tree.children[node]):
+                found[tree.first_child[node] + child] = True
+    return found
+
+
+@inlined
+def branch(tree: Grown, node: int, value: float) -> int:
+    """Which child takes a value that is not missing."""
+    if tree.kind[node] == CUT:
+        return int(value > tree.cut[node])
+    if tree.kind[node] == EACH:
+        return int(value)
+    low, high = tree.member_range[node, 0], tree.member_range[node, 1]
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if tree.members[middle] <= value else (low, middle)
+    return int(low == high or tree.members[low] != value)
+
+
+@jit
+def find_leaves(tree: Grown, rows: Floats, start: int) -> Ints:
+    leaves = np.empty(len(rows), dtype=np.int64)
+    for row in range(len(rows)):
+        node = start
+        while tree.kind[node] != LEAF:
+            value = rows[row, tree.column[node]]
+            step = tree.missing[node] if value != value else branch(tree, node, value)
+            node = tree.first_child[node] + step
+        leaves[row] = node
+    return leaves
+
+
+@jit
+def add_upwards(tree: Grown, totals: Floats) -> None:
+    """Give each split the sum of its children's rows of `totals`."""
+    for node in range(len(totals) - 1, -1, -1):
+        if tree.kind[node] != LEAF:
+            for child in range(
+                tree.first_child[node], tree.first_child[node] + tree.children[node]
+            ):
+                for k in range(totals.shape[1]):
+                    totals[node, k] += totals[child, k]
+
+
+def node_totals(
+    tree: Grown, leaves: Ints, groups: Ints, amounts: Floats | None, width: int
+) -> Floats:
+    """By node and group, the sum of `amounts` over the rows that pass through."""
+    flat = np.bincount(leaves * width + groups, amounts, len(tree.kind) * width)
+    add_upwards(tree, totals := flat.astype(np.float64).reshape(-1, width))
+    return totals

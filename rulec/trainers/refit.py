@@ -1,0 +1,104 @@
+"""Keeping a tree's rules, and estimating their outcomes again on other rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulec.errors import RulecError
+from rulec.evaluate.answers import positions
+from rulec.evaluate.predictor import Predictor
+from rulec.evaluate.rows import Table, numbers
+from rulec.ir import Leaf, Model, NumberSplit, Output, Stats, Tree
+from rulec.ir.tree import successors
+from rulec.passes.flatten import Floats, Ints
+from rulec.trainers.models import saved_cutoff, single_tree_model
+from rulec.trainers.monotone import held_in_order
+
+
+def refit_tree(old: Predictor, table: Table, labels: "pd.Series[Any]") -> tuple[Model, list[str]]:
+    """The new model, and the ids of the rules that no row reached, which keep their outcomes."""
+    evaluator, (output, *others) = old.evaluator, old.ir.outputs
+    if others or (tree := evaluator.model.single_tree) is None:
+        raise RulecError("refit needs a single tree or rule table, with one output")
+    if refusal := old.refusal(table, rows := old.encode(table)):
+        raise RulecError(refusal)
+    if len(rows) != len(labels):
+        raise RulecError(f"has {len(rows)} rows and {len(labels)} labels")
+    before, leaves = evaluator.leaf_answers(), evaluator.flat.leaf_node
+    counts, sums = _tallies(tree, leaves[evaluator.sums(rows)[1]], labels, output)
+    weights = sums.sum(axis=1) if output.classes else counts[:, 0].astype(float)
+    values = sums / np.where(weights > 0, weights, 1)[:, None]
+
+    answers = np.zeros(len(values), dtype=np.int64)
+    answers[leaves], empty = before.predictions[:, 0] * bool(output.classes), weights[leaves] == 0
+    kept = before.probabilities if output.classes else before.predictions
+    values[leaves[empty]] = (np.eye(values.shape[1])[answers[leaves]] if kept is None else kept)[
+        empty
+    ]
+    if any(each.direction for each in old.ir.features):
+        values = held_in_order(values, weights, lambda node: _in_order(old.ir, tree, node))
+    cutoff = _cutoff(output, before.probabilities, answers[leaves])
+    answers = np.where(weights > 0, values.argmax(axis=1), answers)
+
+    def updated(index: int) -> Any:
+        node, rows = tree.nodes[index], counts[index].tolist()
+        node = node._replace(stats=Stats(sum(rows), tuple(rows) if output.classes else ()))
+        return (
+            node._replace(values=tuple(values[index].tolist())) if isinstance(node, Leaf) else node
+        )
+
+    new = Tree(tuple(map(updated, range(len(values)))))
+    by_leaf = [
+        int(answers[index]) for index, node in enumerate(new.nodes) if isinstance(node, Leaf)
+    ]
+    if cutoff is not None and output.positive is None:
+        output = replace(output, positive=output.classes[1])
+    model = single_tree_model(old.ir.features, old.ir.derived, new, output, by_leaf, cutoff)
+    return model, [str(evaluator.flat.leaves[leaf].id) for leaf in np.flatnonzero(empty)]
+
+
+def _tallies(
+    tree: Tree, reached: Ints, labels: "pd.Series[Any]", output: Output
+) -> tuple[Ints, Floats]:
+    """By node: the rows of each class; and their weight, or the sum of the numbers."""
+    groups = positions(labels, output.classes) if output.classes else np.zeros(len(labels))
+    amounts = np.ones(len(labels)) if output.classes else numbers(labels)
+    if not (known := (groups >= 0) & np.isfinite(amounts)).all():
+        (label,) = labels.iloc[[row := int(known.argmin())]].tolist()
+        raise RulecError(
+            f"{labels.index.name or 'row'} {labels.index[row]}: {label!r} is not an outcome of the model"
+        )
+    totals = np.zeros((len(tree.nodes), len(output.classes) or 1, 2))
+    np.add.at(
+        totals, (reached, groups.astype(int)), np.column_stack([np.ones(len(labels)), amounts])
+    )
+    for index, node in reversed(list(enumerate(tree.nodes))):
+        if not isinstance(node, Leaf):
+            totals[index] = totals[successors(node)].sum(axis=0)
+    return totals[..., 0].astype(np.int64), totals[..., 1] * (output.class_weights or 1)
+
+
+def _in_order(model: Model, tree: Tree, index: int) -> tuple[Sequence[int], int]:
+    if isinstance(node := tree.nodes[index], Leaf):
+        return (), 0
+    ordered = isinstance(node, NumberSplit) and list(node.children) == successors(node)
+    return successors(node), model.inputs[node.input].direction * ordered
+
+
+def _cutoff(output: Output, chances: Floats | None, answers: Ints) -> float | None:
+    """The saved cut-off; or, where rules only show one by their outcomes, one that gives those."""
+    if (saved := saved_cutoff(output)) is not None:
+        return saved
+    if chances is None or len(output.classes) != 2 or (answers == chances.argmax(axis=1)).all():
+        return None
+    positive = 1 if output.positive is None else output.classes.index(output.positive)
+    risks, adverse = chances[:, positive], answers == positive
+    highest, lowest = risks[~adverse].max(initial=0), risks[adverse].min(initial=1)
+    if highest >= lowest:
+        raise RulecError(
+            "its outcomes do not follow its probabilities, so a refit would undo a hand edit"
+        )
+    return float((highest + lowest) / 2)
