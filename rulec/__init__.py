@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 
 __all__ = [
     "C45Classifier",
-    "ID3Classifier",
-    "distill",
-    "refit",
     "CARTClassifier",
     "CARTRegressor",
+    "ID3Classifier",
     "LoadedModel",
     "RulecError",
     "compile",
+    "distill",
     "load",
+    "refit",
     "verify",
 ]
 

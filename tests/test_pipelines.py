@@ -142,7 +142,9 @@ def test_a_zero_that_is_stored_is_not_missing_to_xgboost(tmp_path):
     rows = FRAME.assign(balance=FRAME["balance"].mask(RISK > 1, 0.0))
     step = on(["job"], pre.OneHotEncoder()).set_params(sparse_threshold=1)
     later = impute.SimpleImputer(strategy="constant"), pre.StandardScaler(with_mean=False)
-    assert_agrees(make_pipeline(step, *later, xgb(max_depth=5)).fit(rows, RISK), "c", tmp_path, rows)
+    assert_agrees(
+        make_pipeline(step, *later, xgb(max_depth=5)).fit(rows, RISK), "c", tmp_path, rows
+    )
 
 
 def test_a_scaler_after_a_float32_encoder(tmp_path):

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import entropy
 from sklearn.metrics import brier_score_loss, f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -14,6 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import rulec
 from rulec.ir import Leaf
+from rulec.ir.tree import successors
 from rulec.verification.trial import Trial
 from tests.support import TARGETS, applicants, assert_agrees, grades, seeds, verdicts
 
@@ -63,22 +65,29 @@ def test_the_model_is_the_estimator(seed):
 
     kind = [*CLASSIFIERS, "CARTRegressor"][seed % 4]
     settings = some(
-        max_depth=[1, 4], max_leaf_nodes=[1, 7, 30], min_samples_leaf=[5, 0.02], pruning=["cv", "reduced-error"],
-        min_category_size=[100, 0.19], derived=[{"ratio": "balance / (age - 30)"}], monotonic_cst=[{"income": 1}],
-    )  # fmt: skip
+        max_depth=[1, 4],
+        max_leaf_nodes=[1, 7, 30],
+        min_samples_leaf=[5, 0.02],
+        pruning=["cv", "reduced-error"],
+        min_category_size=[100, 0.19],
+        derived=[{"ratio": "balance / (age - 30)"}],
+        monotonic_cst=[{"income": 1}],
+    )
     if kind.startswith("CART"):
         settings |= some(max_bins=[4, 255])
     if kind != "CARTRegressor":
         settings |= some(
             class_weight=["balanced"], calibration=["sigmoid", "isotonic"], cutoff=["f1", 0.3]
         )
-    fitted = make(kind, **settings).fit(
-        FRAME[:500], labels_for(kind)[:500], random.integers(0, 3, 500)
-    )
+    weights = random.integers(0, 3, 500)
+    fitted = make(kind, **settings).fit(FRAME[:500], labels_for(kind)[:500], weights)
     model = rulec.load(fitted)
     rows = Trial(model.evaluator, None, FRESH[:300]).frame
     np.testing.assert_array_equal(model.predict(rows), fitted.predict(rows))
     np.testing.assert_array_equal(model.raw_scores(rows), fitted.raw_scores(rows))
+    reached = pd.Series(fitted.apply(FRAME[:500])[weights > 0]).value_counts()
+    counted = [leaf.stats.rows for leaf in tree_of(fitted).leaves if leaf.stats.rows]
+    assert sorted(reached) == sorted(counted)
     assert (
         fitted.get_n_leaves() == len(tree_of(fitted).leaves) <= settings.get("max_leaf_nodes", 500)
     )
@@ -184,24 +193,33 @@ def test_reduced_error_uses_the_rows_that_it_is_given():
 @pytest.mark.parametrize("kind", ["CARTClassifier", "ID3Classifier"])
 def test_a_budget_gives_the_best_subtree(kind):
     depth = {"max_depth": 4 if kind == "CARTClassifier" else 2}
-    nodes = tree_of(make(kind, **depth).fit(FRAME, STATUS)).nodes
+    frame = FRAME.fillna({"income": 20, "job": "other"})
+    nodes = tree_of(make(kind, **depth).fit(frame, STATUS)).nodes
+
+    def merit(nodes, index):
+        """As docs/training.md defines it. This data has no missing value, so counts are weights."""
+        counts = np.array([nodes[each].stats.counts for each in successors(nodes[index])])
+        sizes = counts.sum(axis=1)
+        gain = sizes.sum() * entropy(counts.sum(axis=0)) - sum(
+            c.sum() * entropy(c) for c in counts if c.any()
+        )
+        smaller = (sizes.sum() - (sizes**2).sum() / sizes.sum()) / 2
+        return gain * smaller / (smaller + 20)
 
     def subtrees(index):
-        """The leaves and the gain of every way to prune."""
-        if isinstance(node := nodes[index], Leaf):
+        """The leaves and the merit of every way to prune."""
+        if isinstance(nodes[index], Leaf):
             return [(1, 0.0)]
-        ways = product(*map(subtrees, sorted({*node.children, node.missing})))
-        return [
-            (1, 0.0),
-            *((sum(n for n, _ in w), node.stats.gain + sum(g for _, g in w)) for w in ways),
-        ]
+        own, ways = merit(nodes, index), product(*map(subtrees, successors(nodes[index])))
+        return [(1, 0.0), *((sum(n for n, _ in w), own + sum(m for _, m in w)) for w in ways)]
 
     every = subtrees(0)
     for budget in range(1, 16):
-        pruned = tree_of(make(kind, max_leaf_nodes=budget, **depth).fit(FRAME, STATUS))
-        gain = sum(node.stats.gain for node in pruned.nodes if not isinstance(node, Leaf))
+        pruned = tree_of(make(kind, max_leaf_nodes=budget, **depth).fit(frame, STATUS))
+        splits = [index for index, node in enumerate(pruned.nodes) if not isinstance(node, Leaf)]
+        best = max(total for leaves, total in every if leaves <= budget)
         assert len(pruned.leaves) <= budget
-        assert gain == pytest.approx(max(g for leaves, g in every if leaves <= budget))
+        assert sum(merit(pruned.nodes, index) for index in splits) == pytest.approx(best)
 
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])

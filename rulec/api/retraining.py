@@ -46,7 +46,7 @@ def refit(model: Any, data: Table, label: Any = None) -> Refitted:
 def distill(
     model: Any, data: Table, *, max_rules: int = 16, max_depth: int | None = None, seed: int = 0
 ) -> Distilled:
-    """Fit a small tree to a model's predictions on three quarters of `data`, and try it on the rest."""
+    """Fit a small tree to a model's predictions on most of `data`, and try it on the rest."""
     from rulec.trainers.estimators import CARTClassifier, CARTRegressor
     from rulec.trainers.sample import held_out
 
@@ -64,7 +64,7 @@ def distill(
         if feature.categories:
             rows[rows[:, index] == feature.unseen_code, index] = np.nan
             kinds[feature.name] = pd.CategoricalDtype(
-                pd.Index(feature.categories, float if not feature.is_text else None)
+                pd.Series(feature.categories, dtype=object if feature.is_text else float)
             )
     frame = decode(rows, teacher.ir.features).astype(kinds)
     kind = CARTClassifier if output.classes else CARTRegressor

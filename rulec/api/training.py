@@ -39,7 +39,8 @@ _TREES = {
 }
 _DECIDING = {field.name for field in fields(Deciding)}
 _FOR_ENSEMBLES = set(
-    "trees max_depth min_samples_leaf min_category_size monotonic_cst derived unseen n_folds random_state".split()
+    """trees max_depth min_samples_leaf min_category_size monotonic_cst derived unseen n_folds
+    random_state""".split()
 )
 
 
@@ -90,7 +91,7 @@ def _holds_classes(labels: "pd.Series[Any]") -> bool:
 def _parameters(
     options: TrainOptions, labels: "pd.Series[Any]", classifies: bool
 ) -> dict[str, Any]:
-    """A direction is that of the adverse class's probability, where an estimator means the last's."""
+    """A direction here is for the adverse class; an estimator's is for the last class."""
     if not classifies:
         return options.parameters(flip=False)
     sizes = labels.value_counts().sort_index()

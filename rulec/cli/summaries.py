@@ -7,8 +7,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from rulec.ir import Model
 from rulec.cli.console import Exit, console
+from rulec.ir import Model
 from rulec.verification.report import Report, Result, Status
 
 if TYPE_CHECKING:

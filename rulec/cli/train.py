@@ -15,7 +15,10 @@ def _options_of(panel: str) -> Any:
 
 
 _data, _size, _shape, _decide = map(_options_of, ("Data", "Size", "Splits", "Decisions"))
-Text, Texts, Whole, Number = str | None, list[str] | None, int | None, float | None
+Text = str | None
+Texts = list[str] | None
+Whole = int | None
+Number = float | None
 
 
 def train(

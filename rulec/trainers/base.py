@@ -39,7 +39,7 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         validation: tuple[Table, Any] | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """`validation` is the rows and labels for reduced-error pruning, in place of a share of X."""
+        """`validation` is rows and labels for reduced-error pruning, in place of a share of X."""
         check_parameters(self)
         frame, (name, column) = check_table(X), label_column(y)
         if len(frame) != len(column):
@@ -78,14 +78,16 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         tree, self.ccp_alpha_ = self._pruned_tree(sample, None, checks, report)
 
         width = sample.classes or 1
-        counts = node_totals(tree, sample.leaves(tree), sample.groups, None, width).astype(np.int64)
+        leaves = tree.leaf_of if len(tree.leaf_of) == len(sample) else sample.leaves(tree)
+        counts = node_totals(tree, leaves, sample.groups, None, width).astype(np.int64)
+        tree = tree._replace(leaf_of=np.zeros(0, dtype=np.int64))
         features = tuple(
             replace(f, direction=int(d)) for f, d in zip(features, direction, strict=False)
         )
         fitted = Fitted(features, derived, codings, output, tree, self._answers(tree), counts)
         self._fitted = self._decide(fitted, sample, report)
         self.n_features_in_ = len(features)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if list(frame.columns) == [feature.name for feature in features]:
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         return self
@@ -159,7 +161,7 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
     def _pruned_tree(
         self, sample: Sample, alpha: float | None, checks: Sample | None, report: Progress
     ) -> tuple[Grown, float]:
-        """Also gives the alpha that it used. With none given, that is chosen as the settings say."""
+        """Also gives the alpha that it used: the one given, or else as the settings say."""
         if self.pruning == "reduced-error" and checks is None:
             held = held_out(sample.groups, self.validation_fraction, self.random_state)
             sample, checks = (
@@ -180,7 +182,10 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         if alpha:
             tree.kind[pruning.by_cost(tree, alpha * tree.weight[0], tree.gain)[0]] = LEAF
         if self.max_leaf_nodes:
-            tree.kind[pruning.within_budget(tree, min(self.max_leaf_nodes, len(tree.kind)))] = LEAF
+            merit = pruning.merits(tree, len(sample), classifies=sample.classes > 0)
+            tree.kind[pruning.within_budget(tree, merit, min(self.max_leaf_nodes, len(merit)))] = (
+                LEAF
+            )
         if sample.direction.any():
             tree = _monotone(tree, sample.direction)
         return tree, alpha

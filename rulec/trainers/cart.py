@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from rulec.passes.flatten import Floats
-from rulec.trainers.growth.binary import Columns, Labels, Limits, grow
+from rulec.passes.flatten import Floats, Ints
+from rulec.trainers.growth.binary import grow
 from rulec.trainers.growth.bins import bin_columns
-from rulec.trainers.growth.grown import CUT, SET, Grown, blank, resized
+from rulec.trainers.growth.grown import CUT, LEAF, SET, Grown, blank, resized
 from rulec.trainers.growth.purity import entropy_table, presort
+from rulec.trainers.growth.work import Columns, Labels, Limits, make_room
 from rulec.trainers.numbers import midpoints
 from rulec.trainers.sample import Sample
 
@@ -37,19 +38,25 @@ def grow_cart(sample: Sample, limits: Limits, *, entropy: bool, max_bins: int | 
         weight=np.empty(0) if (weights == 1).all() else weights,
         table=entropy_table(weights.sum()) if entropy else np.empty(0),
     )
-    room = min(2 * count // limits.min_leaf + 1, 2 << min(limits.max_depth, 40))
-    tree, beside = blank(room, 1 if as_number else sample.classes), np.zeros((room, 2), np.int64)
+    most = min(2 * count // limits.min_leaf + 1, 2 << min(limits.max_depth, 40))
+    tree, places = blank(most, 1 if as_number else sample.classes), np.zeros((most, 3), np.int64)
     limits = limits._replace(min_gain=limits.min_gain / unit)
-    nodes, members = grow(columns, labels, limits, tree, beside)
+    nodes, members = grow(
+        columns, labels, limits, make_room(columns, tree.value.shape[1]), tree, places
+    )
 
     tree = resized(tree._replace(members=members), nodes)
     tree.gain[:] *= unit
+    leaves = np.flatnonzero(tree.kind == LEAF)
+    leaves, leaf_of = leaves[np.argsort(places[leaves, 2])], np.empty(count, dtype=np.int64)
+    leaf_of[order[0]] = np.repeat(leaves, np.diff(places[leaves, 2], append=count))
+    tree = tree._replace(leaf_of=leaf_of)
     for index, extent in enumerate(extents):
         own = np.flatnonzero(
             (tree.column == index) & (tree.kind == (SET if categorical[index] else CUT))
         )
         if not categorical[index]:
-            tree.cut[own] = _cuts(extent, beside[own], sample.single[index])
+            tree.cut[own] = _cuts(extent, places[own], sample.single[index])
         elif not max_bins:  # Ranks count only the categories that are present.
             for first, end in tree.member_range[own]:
                 members[first:end] = extent[0, members[first:end]]
@@ -58,7 +65,7 @@ def grow_cart(sample: Sample, limits: Limits, *, entropy: bool, max_bins: int | 
     return tree
 
 
-def _cuts(extent: Floats, beside: Floats, single: bool) -> Floats:
+def _cuts(extent: Floats, places: Ints, single: bool) -> Floats:
     """Infinity stands for the split that takes the missing values alone."""
-    cuts = midpoints(extent[1, beside[:, 0]], extent[0, beside[:, 1]], single)
-    return np.where(beside[:, 1] < 0, np.inf, cuts)
+    cuts = midpoints(extent[1, places[:, 0]], extent[0, places[:, 1]], single)
+    return np.where(places[:, 1] < 0, np.inf, cuts)

@@ -53,7 +53,7 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
         self._priority = np.array([classes.index(each) for each in declared if each in classes])
         self._declared = len(declared)
 
-        sizes = np.bincount(labels, weights)
+        sizes = np.bincount(labels, weights).astype(np.float64)
         positive = classes[int(sizes.argmin())] if self.positive is None else self.positive
         if positive not in classes:
             raise unknown("positive class", positive, classes)

@@ -20,9 +20,9 @@ from rulec.passes.flatten import Floats
 from rulec.trainers.base import TreeEstimator
 from rulec.trainers.cart import grow_cart
 from rulec.trainers.classifier import TreeClassifier
-from rulec.trainers.growth.binary import Limits
 from rulec.trainers.growth.grown import Grown
 from rulec.trainers.growth.multiway import Rules
+from rulec.trainers.growth.work import Limits
 from rulec.trainers.inputs import Coding, by_input
 from rulec.trainers.numbers import bin_edges
 from rulec.trainers.quinlan import grow_multiway
@@ -98,7 +98,7 @@ class C45Classifier(TreeClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ID3Classifier(TreeClassifier):
-    """Information gain and a branch per category. Numbers are binned, and the model keeps the edges."""
+    """Information gain and a branch per category. Numbers are binned at edges in the model."""
 
     n_bins: Annotated[int, Field(ge=2, le=1000)] = 5
     binning: Literal["quantile", "uniform"] = "quantile"

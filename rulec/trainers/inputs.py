@@ -23,7 +23,7 @@ _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
 
 @dataclass(frozen=True)
 class Coding:
-    """How an input's values become an engine's: through bins, through merged codes, or as they are."""
+    """How an input's values become an engine's: as bins, as merged codes, or as they are."""
 
     edges: Floats | None = None
     codes: Ints | None = None

@@ -19,7 +19,7 @@ Children = Callable[[int], tuple[Sequence[int], int]]
 
 
 def held_in_order(values: Floats, weights: Floats, children_of: Children) -> Floats:
-    """`values` has a row per node: a mean, or the shares of two classes, of which the last counts."""
+    """`values` has a row per node: a mean, or two classes' shares, of which the last counts."""
     from sklearn.isotonic import isotonic_regression
 
     result, pending = values[:, -1].copy(), [(0, -np.inf, np.inf)]
@@ -56,7 +56,7 @@ def directions(
         reads = names_in(value for _, value in needed(derived, [Name(name)])) & held
         if reads and name not in held:
             raise RulecError(
-                f"monotonic_cst: the derived input {name!r} reads {min(reads)!r}, and could undo its "
-                f"direction; give {name!r} the direction that follows from it"
+                f"monotonic_cst: the derived input {name!r} reads {min(reads)!r}, and could undo "
+                f"its direction; give {name!r} the direction that follows from it"
             )
     return found

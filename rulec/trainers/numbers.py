@@ -34,7 +34,7 @@ def midpoints(low: Floats, high: Floats, single: ArrayLike = False) -> Floats:
 
 
 def bin_edges(column: Floats, weights: Floats, count: int, strategy: str) -> Floats:
-    """Edges for up to `count` bins of equal width or equal weight. A value on an edge is below it."""
+    """Edges for up to `count` bins of equal width or weight. A value on an edge is below it."""
     finite = np.isfinite(column)
     values, places = np.unique(column[finite], return_inverse=True)
     if len(values) < 2:

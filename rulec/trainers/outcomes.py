@@ -107,7 +107,7 @@ def choose_cutoff(
     best = int(np.argmax(merit))
     if best in (0, len(levels)):
         return 2.0 if best else 0.0
-    low, high = levels[best - 1 : best + 1].tolist()
+    low, high = float(levels[best - 1]), float(levels[best])
     return next((c for d in range(1, 17) if low < (c := round((low + high) / 2, d)) < high), high)
 
 

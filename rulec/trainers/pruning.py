@@ -6,9 +6,17 @@ import numpy as np
 
 from rulec.jit import jit
 from rulec.passes.flatten import Flags, Floats, Ints
-from rulec.trainers.growth.grown import LEAF, Grown, children_of, reachable
+from rulec.trainers.growth.grown import (
+    LEAF,
+    Grown,
+    children_of,
+    information_gains,
+    reachable,
+    sum_of_children,
+)
 
 _ALPHAS = 40
+_DOUBT = 20
 
 
 @jit
@@ -52,13 +60,25 @@ def by_errors(tree: Grown, errors: Floats) -> Flags:
     for node in np.flatnonzero(~leaves)[::-1].tolist():
         below = sum(least[child] for child in children_of(tree, node))
         leaves[node], least[node] = least[node] <= below, min(least[node], below)
-    return leaves
+    return np.asarray(leaves)
 
 
-def within_budget(tree: Grown, most: int) -> Flags:
-    """The subtree with the most gain among all that have at most `most` leaves."""
+def merits(tree: Grown, rows: int, *, classifies: bool) -> Floats:
+    """What each split is worth in a budget: its information gain, or its fall in squared error.
+
+    Choosing among all subtrees favours splits that fit a few rows by luck. So a gain is shrunk by
+    n / (n + 20), where n is about the number of rows on the smaller side.
+    """
+    weight = tree.weight * max(1.0, rows / tree.weight[0])
+    smaller = (weight - sum_of_children(tree, weight**2) / np.maximum(weight, 1e-300)).clip(0) / 2
+    gains = information_gains(tree) if classifies else tree.gain
+    return np.asarray(gains * smaller / (smaller + _DOUBT))
+
+
+def within_budget(tree: Grown, merit: Floats, most: int) -> Flags:
+    """The subtree with the most merit among all that have at most `most` leaves."""
     live, leaf = reachable(tree), np.zeros(1)
-    best: dict[int, Floats] = {}  # By node: the most gain with 1, 2, ... leaves.
+    best: dict[int, Floats] = {}  # By node: the most merit with 1, 2, ... leaves.
     shares: dict[int, list[Ints]] = {}
     for node in np.flatnonzero(live & (tree.kind != LEAF))[::-1].tolist():
         first, *others = (best.pop(child, leaf) for child in children_of(tree, node))
@@ -66,7 +86,7 @@ def within_budget(tree: Grown, most: int) -> Flags:
         for other in others:
             first, given = _combine(first, other, most)
             shares[node].append(given)
-        best[node] = np.concatenate([leaf, first[1:] + tree.gain[node]])
+        best[node] = np.concatenate([leaf, first[1:] + merit[node]])
 
     leaves = np.ones(len(live), dtype=np.bool_)
     pending = [(0, int(np.argmax(best.get(0, leaf))))]

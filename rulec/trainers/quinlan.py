@@ -1,12 +1,10 @@
 """ID3 and C4.5: a branch for each category, chosen by information gain."""
 
-import math
-
 import numpy as np
 
 from rulec.passes.flatten import Floats, Ints
 from rulec.trainers.growth import pessimistic
-from rulec.trainers.growth.grown import LEAF, Grown, children_of, reachable
+from rulec.trainers.growth.grown import LEAF, Grown, children_of, information_gains, reachable
 from rulec.trainers.growth.multiway import SMALL, Cases, Rules, grow
 from rulec.trainers.growth.purity import entropy_table
 from rulec.trainers.sample import Sample
@@ -29,12 +27,9 @@ def grow_multiway(
     if confidence:
         pessimistic.prune(tree, cases, weights, confidence, raising=raising)
 
-    logs = np.log(np.where(tree.value > 0, tree.value, 1)) / math.log(2)
-    impurity = (-tree.weight * (tree.value * logs).sum(axis=1)).tolist()
+    tree.gain[:] = information_gains(tree)
     for node in np.flatnonzero(reachable(tree) & (tree.kind != LEAF)).tolist():
-        children = children_of(tree, node)
-        tree.gain[node] = max(impurity[node] - sum(impurity[child] for child in children), 0)
-        for child in children:
+        for child in children_of(tree, node):
             if tree.weight[child] < SMALL:  # A branch without rows answers as its parent.
                 tree.value[child] = tree.value[node]
     pessimistic.settle_missing(tree, cases, weights, majority(tree.value, priority))

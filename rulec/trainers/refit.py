@@ -68,9 +68,8 @@ def _tallies(
     amounts = np.ones(len(labels)) if output.classes else numbers(labels)
     if not (known := (groups >= 0) & np.isfinite(amounts)).all():
         (label,) = labels.iloc[[row := int(known.argmin())]].tolist()
-        raise RulecError(
-            f"{labels.index.name or 'row'} {labels.index[row]}: {label!r} is not an outcome of the model"
-        )
+        place = f"{labels.index.name or 'row'} {labels.index[row]}"
+        raise RulecError(f"{place}: {label!r} is not an outcome of the model")
     totals = np.zeros((len(tree.nodes), len(output.classes) or 1, 2))
     np.add.at(
         totals, (reached, groups.astype(int)), np.column_stack([np.ones(len(labels)), amounts])

@@ -11,7 +11,7 @@ _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|nr|number|row)$)|[a-z](Id|
 
 
 def row_ids(frame: pd.DataFrame) -> list[str]:
-    """Text that nearly never repeats; whole numbers that count up, or never repeat and are so named."""
+    """Text that nearly never repeats; distinct whole numbers that count up, or are named so."""
     found = [str(name) for name, column in frame.items() if _is_id(str(name), column.dropna())]
     return found if len(found) < frame.shape[1] else []
 

@@ -56,7 +56,7 @@ class Deciding:
 
 def check_parameters(estimator: Any) -> None:
     with checked():
-        _schema(type(estimator)).model_validate(vars(estimator), strict=False)
+        _schema(estimator.__class__).model_validate(vars(estimator), strict=False)
 
 
 @cache

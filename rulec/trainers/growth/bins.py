@@ -26,7 +26,7 @@ def bin_columns(
         edges = np.arange(levels[index] - 1.0) if levels[index] else _edges(column, max_bins)
         padded = np.full((1 << len(edges).bit_length()) - 1, np.inf)
         padded[: len(edges)] = edges
-        extents.append(_assign(column, padded, missing, bins, index))
+        extents.append(_assign(np.ascontiguousarray(column), padded, missing, bins, index))
     return bins, extents
 
 
@@ -44,12 +44,12 @@ def _edges(column: Floats, max_bins: int) -> Floats:
 def _assign(column: Floats, edges: Floats, missing: int, bins: NDArray[Any], index: int) -> Floats:
     extents = np.empty((2, len(edges) + 1))
     extents[0], extents[1] = np.inf, -np.inf
+    steps = int(np.log2(len(edges) + 1.5))
     for row in range(len(column)):
-        value, found, step = column[row], 0, (len(edges) + 1) // 2
-        while step:
-            found += step * (edges[found + step - 1] < value)
-            step //= 2
-        bins[row, index] = missing if value != value else found
+        value, found = column[row], np.uint64(0)
+        for step in range(steps - 1, -1, -1):  # A shift, which compilers do not make a branch of.
+            found += np.uint64(edges[found + np.uint64((1 << step) - 1)] < value) << np.uint64(step)
+        bins[row, index] = np.uint64(missing) if value != value else found
         if value == value:
             extents[0, found] = min(extents[0, found], value)
             extents[1, found] = max(extents[1, found], value)

@@ -8,7 +8,7 @@ from rulec.jit import inlined, jit
 from rulec.passes.flatten import Flags, Floats, Ints
 
 LEAF, CUT, SET, EACH = range(4)
-"""A node tests nothing; `x <= cut`; whether a code is among its members; or has a child per code."""
+"""A node tests nothing; `x <= cut`; whether a code is among its members; or each code."""
 
 
 class Grown(NamedTuple):
@@ -32,6 +32,8 @@ class Grown(NamedTuple):
     """The share of each class, or the mean."""
     gain: Floats
     """The fall in impurity, times the node's weight."""
+    leaf_of: Ints
+    """Each training row's leaf before any pruning, if the engine knows; else empty."""
 
 
 def blank(nodes: int, width: int, members: int = 0) -> Grown:
@@ -51,6 +53,7 @@ def blank(nodes: int, width: int, members: int = 0) -> Grown:
         weight,
         np.zeros((nodes, width)),
         gain,
+        np.zeros(0, dtype=np.int64),
     )
 
 
@@ -58,7 +61,7 @@ def resized(tree: Grown, nodes: int) -> Grown:
     """A copy with fewer nodes, or with room for more."""
     copy = blank(nodes, tree.value.shape[1])._replace(members=tree.members)
     for name, old, new in zip(Grown._fields, tree, copy, strict=True):
-        if name != "members":
+        if name not in ("members", "leaf_of"):
             new[: len(old)] = old[:nodes]
     return copy
 
@@ -110,12 +113,28 @@ def find_leaves(tree: Grown, rows: Floats, start: int) -> Ints:
 def add_upwards(tree: Grown, totals: Floats) -> None:
     """Give each split the sum of its children's rows of `totals`."""
     for node in range(len(totals) - 1, -1, -1):
-        if tree.kind[node] != LEAF:
+        if tree.children[node]:  # Pruned or not.
             for child in range(
                 tree.first_child[node], tree.first_child[node] + tree.children[node]
             ):
                 for k in range(totals.shape[1]):
                     totals[node, k] += totals[child, k]
+
+
+def sum_of_children(tree: Grown, values: Floats) -> Floats:
+    """Zero for a leaf."""
+    counts = tree.children * (tree.kind != LEAF)
+    parents = np.repeat(np.arange(len(counts)), counts)
+    children = np.arange(len(parents)) + (tree.first_child - np.cumsum(counts) + counts)[parents]
+    return np.bincount(parents, values[children], len(counts)).astype(np.float64)
+
+
+def information_gains(tree: Grown) -> Floats:
+    """Each split's fall in entropy, in bits, times its weight."""
+    entropy = -tree.weight * (tree.value * np.log2(np.where(tree.value > 0, tree.value, 1))).sum(
+        axis=1
+    )
+    return np.where(tree.kind == LEAF, 0.0, np.maximum(entropy - sum_of_children(tree, entropy), 0))
 
 
 def node_totals(

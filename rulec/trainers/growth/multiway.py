@@ -59,11 +59,10 @@ def grow(cases: Cases, weights: Floats, direction: Ints, rules: Rules, width: in
     counted = ~crowded | crowded.all()
 
     tree, nodes, by_row = blank(64, width), 1, np.zeros(len(weights))
-    pending = [(0, 0, np.arange(len(weights), dtype=np.uint32), weights, order)]
+    rows = np.arange(len(weights), dtype=np.uint32)
+    pending = [(0, 0, rows, weights, order)] * tally(tree, 0, cases.group, rows, weights)
     while pending:
         node, depth, rows, shares, order = pending.pop()
-        if not tally(tree, node, cases.group, rows, shares) or depth >= rules.max_depth:
-            continue
         by_row[rows] = shares
         column, middle = _choose(
             cases,
@@ -89,10 +88,10 @@ def grow(cases: Cases, weights: Floats, direction: Ints, rules: Rules, width: in
             tree.cut[node] = known[
                 np.searchsorted(known, middle + SMALL * units[column], "right") - 1
             ]
-        for child, part in reversed(
-            list(enumerate(divide(tree, node, cases.values, rows, shares)))
+        for child, own, its_shares, its_order in _open(
+            tree, node, cases, rows, shares, order, by_row, rules, depth + 1
         ):
-            pending.append((nodes + child, depth + 1, *part, _keep(order, part[0], rows, by_row)))
+            pending.append((child, depth + 1, own, its_shares, its_order))
         nodes += children
     return resized(tree, nodes)
 
@@ -128,23 +127,45 @@ def divide(tree: Grown, node: int, values: Floats, rows: Indices, shares: Floats
         if child < children:
             known[child] += shares[place]
             whole += shares[place]
+    ends = np.zeros(children + 1, np.int64)
     for child in range(children):
         known[child] = known[child] / whole if whole >= SMALL else 1 / children
-    parts = [
-        (np.empty(size, np.uint32), np.empty(size))
-        for size in [
-            sizes[each] + sizes[children] * (known[each] > SMALL) for each in range(children)
-        ]
+        ends[child + 1] = ends[child] + sizes[child] + sizes[children] * (known[child] > SMALL)
+    all_rows, all_shares = np.empty(ends[-1], np.uint32), np.empty(ends[-1])
+    free = ends[:-1].copy()
+    for place in range(len(rows)):
+        absent = taken[place] == children
+        for child in range(0 if absent else taken[place], children if absent else taken[place] + 1):
+            if not absent or known[child] > SMALL:
+                all_rows[free[child]] = rows[place]
+                all_shares[free[child]] = shares[place] * (known[child] if absent else 1.0)
+                free[child] += 1
+    return [
+        (all_rows[ends[c] : ends[c + 1]], all_shares[ends[c] : ends[c + 1]])
+        for c in range(children)
     ]
-    for child in range(children):
-        own_rows, own_shares = parts[child]
-        size = 0
-        for place in range(len(rows) if len(own_rows) else 0):
-            if taken[place] == child or (taken[place] == children and known[child] > SMALL):
-                own_rows[size] = rows[place]
-                own_shares[size] = shares[place] * (1.0 if taken[place] == child else known[child])
-                size += 1
-    return parts
+
+
+@jit
+def _open(
+    tree: Grown,
+    node: int,
+    cases: Cases,
+    rows: Indices,
+    shares: Floats,
+    order: Indices,
+    marks: Floats,
+    rules: Rules,
+    depth: int,
+) -> list[tuple[int, Indices, Floats, Indices]]:
+    """Tally a new split's children, and give those that may split in turn."""
+    unfinished = []
+    for place, (own, weights) in enumerate(divide(tree, node, cases.values, rows, shares)):
+        child = tree.first_child[node] + place
+        mixed = tally(tree, child, cases.group, own, weights)
+        if mixed and depth < rules.max_depth and tree.weight[child] > rules.min_split - SMALL:
+            unfinished.append((child, own, weights, _keep(order, own, rows, marks)))
+    return unfinished
 
 
 @jit
@@ -155,7 +176,7 @@ def _keep(order: Indices, kept: Indices, rows: Indices, marks: Floats) -> Indice
     for row in kept:
         marks[row] = 1.0
     result = np.empty((len(order), len(kept) + 1), dtype=np.uint32)
-    for line in range(len(order) if len(kept) else 0):
+    for line in range(len(order)):
         size = np.uint64(0)
         for place in range(len(rows)):
             result[line, size] = row = order[line, place]
@@ -183,6 +204,7 @@ def _choose(
         weight += each
     if weight <= rules.min_split - SMALL:
         return -1, 0.0
+    sides = np.empty((2, len(total)))
     found, average, valid = np.empty((count, 3)), 0.0, 0
     for c in range(count):
         if levels[c]:
@@ -191,6 +213,8 @@ def _choose(
             )
             middle = 0.0
         else:
+            for k in range(len(total)):
+                sides[0, k], sides[1, k] = 0.0, total[k]
             gain, spread, middle = _by_cut(
                 values[c],
                 order[line[c], : len(rows)],
@@ -198,7 +222,7 @@ def _choose(
                 by_row,
                 table,
                 rules,
-                total,
+                sides,
                 weight,
                 units[c],
                 direction[c],
@@ -218,7 +242,7 @@ def _choose(
     return chosen, found[chosen, 2]
 
 
-@inlined
+@jit
 def _by_category(
     column: Floats,
     levels: int,
@@ -243,6 +267,8 @@ def _by_category(
             tallies[level, width] += by_row[row]
     gain, spread, large = 0.0, term(absent, table), 0
     for level in range(levels + 1):
+        if tallies[level, width] == 0:
+            continue
         impurity = term(tallies[level, width], table)
         for k in range(width):
             impurity -= term(tallies[level, k], table)
@@ -261,13 +287,16 @@ def _by_cut(
     by_row: Floats,
     table: Floats,
     rules: Rules,
-    total: Floats,
+    sides: Floats,
     weight: float,
     unit: float,
     direction: int,
 ) -> tuple[float, float, float]:
-    """The same for a number's best cut, less the cost of naming it; and the middle of its gap."""
-    left, right, known, present = np.zeros(len(total)), total.copy(), weight, len(rows)
+    """The same for a number's best cut, less the cost of naming it; and the middle of its gap.
+
+    `sides` starts with no tallies on the left, and all on the right.
+    """
+    left, right, known, present = sides[0], sides[1], weight, len(rows)
     while present and column[rows[present - 1]] != column[rows[present - 1]]:
         present -= 1
         right[group[rows[present]]] -= by_row[rows[present]]

@@ -6,9 +6,16 @@ from statistics import NormalDist
 
 import numpy as np
 
-from rulec.jit import inlined, jit
+from rulec.jit import jit
 from rulec.passes.flatten import Floats, Ints
-from rulec.trainers.growth.grown import LEAF, Grown, children_of, find_leaves, reachable
+from rulec.trainers.growth.grown import (
+    LEAF,
+    Grown,
+    add_upwards,
+    children_of,
+    find_leaves,
+    reachable,
+)
 from rulec.trainers.growth.multiway import SMALL, Cases, divide, tally
 from rulec.trainers.growth.purity import Indices
 
@@ -19,23 +26,17 @@ _PREFERENCE = 0.1
 def collapse(tree: Grown) -> None:
     """Turn each subtree that corrects no training error into a leaf."""
     own = tree.weight * (1 - tree.value.max(axis=1))
-    below = own.tolist()
-    for node in np.flatnonzero(tree.kind != LEAF)[::-1].tolist():
-        below[node] = sum(below[child] for child in children_of(tree, node))
-    tree.kind[np.array(below) >= own - 0.001] = LEAF
+    add_upwards(tree, below := (own * (tree.kind == LEAF))[:, None])
+    tree.kind[below[:, 0] >= own - 0.001] = LEAF
 
 
 def prune(tree: Grown, cases: Cases, weights: Floats, confidence: float, *, raising: bool) -> None:
-    """From the bottom up, keep a subtree, make it a leaf, or put its heaviest branch in its place."""
+    """From the bottom up: keep a subtree, or replace it by a leaf or by its heaviest branch."""
     z, expected = NormalDist().inv_cdf(1 - confidence), np.zeros(len(tree.kind))
 
-    def estimate(node: int) -> float:
-        return estimated_errors(tree.weight[node], 1 - tree.value[node].max(), confidence, z)
-
     def visit(node: int, rows: Indices, shares: Floats) -> bool:
-        children, heaviest = children_of(tree, node), _heaviest(tree, node)
-        as_leaf, as_branch = estimate(node), math.inf
-        expected[node] = sum(estimate(c) if tree.kind[c] == LEAF else expected[c] for c in children)
+        heaviest, as_branch = _heaviest(tree, node), math.inf
+        as_leaf = _expect(tree, node, expected, confidence, z)
         if raising:
             as_branch = _reroute(tree, heaviest, cases, rows, shares, confidence, z, False)
         if as_leaf < min(expected[node], as_branch) + _PREFERENCE + SMALL:
@@ -43,6 +44,7 @@ def prune(tree: Grown, cases: Cases, weights: Floats, confidence: float, *, rais
         elif as_branch < expected[node] + _PREFERENCE + SMALL:
             for field in (tree.kind, tree.column, tree.cut, tree.first_child, tree.children):
                 field[node] = field[heaviest]
+            tree.kind[heaviest], tree.children[heaviest] = LEAF, 0
             _reroute(tree, node, cases, rows, shares, confidence, z, True)
             return True
         return False
@@ -79,7 +81,7 @@ def settle_missing(tree: Grown, cases: Cases, weights: Floats, answers: Ints) ->
 def _bottom_up(
     tree: Grown, cases: Cases, weights: Floats, visit: Callable[[int, Indices, Floats], bool]
 ) -> None:
-    """Visit each split after those below it. If a visit says so, its subtree is gone through again."""
+    """Visit each split after those below it. If a visit says so, go through its subtree again."""
     pending = [(0, np.arange(len(weights), dtype=np.uint32), weights, False)]
     while pending:
         node, rows, shares, opened = pending.pop()
@@ -90,16 +92,32 @@ def _bottom_up(
             parts = zip(
                 children_of(tree, node), divide(tree, node, cases.values, rows, shares), strict=True
             )
-            pending += [(child, *part, False) for child, part in parts]
+            pending += [(child, *part, False) for child, part in parts if tree.kind[child]]
 
 
+@jit
 def _heaviest(tree: Grown, node: int) -> int:
     """The last, on a tie."""
-    most = max(tree.weight[child] for child in children_of(tree, node))
-    return max(child for child in children_of(tree, node) if tree.weight[child] > most - SMALL)
+    found = first = int(tree.first_child[node])
+    for child in range(first, first + tree.children[node]):
+        found = child if tree.weight[child] > tree.weight[found] - SMALL else found
+    return found
 
 
-@inlined
+@jit
+def _expect(tree: Grown, node: int, expected: Floats, confidence: float, z: float) -> float:
+    """Set a subtree's estimated errors from its children's, and give its own as a leaf."""
+    expected[node] = 0.0
+    for child in range(tree.first_child[node], tree.first_child[node] + tree.children[node]):
+        if tree.kind[child] == LEAF:
+            expected[child] = estimated_errors(
+                tree.weight[child], 1 - tree.value[child].max(), confidence, z
+            )
+        expected[node] += expected[child]
+    return estimated_errors(tree.weight[node], 1 - tree.value[node].max(), confidence, z)
+
+
+@jit
 def estimated_errors(weight: float, rate: float, confidence: float, z: float) -> float:
     """The upper confidence limit of a leaf's errors. `z` is the normal deviate of `confidence`."""
     if weight < SMALL:
