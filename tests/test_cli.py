@@ -6,6 +6,7 @@ import sys
 
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import rulec
 from rulec.runners.c import find_compiler
@@ -179,7 +180,7 @@ def test_each_algorithm_takes_the_shared_options(algorithm, project, tmp_path):
     model, _ = trained(project, tmp_path, "--algorithm", algorithm, *options.split())
     assert model.feature_names == list(FRAME)
     assert [each.name for each in model.ir.derived] == ["load"]
-    assert (model.predict(FRAME) == verdicts(RISK)).mean() > 0.65
+    assert roc_auc_score(verdicts(RISK) == "bad", model.predict_proba(FRAME)[:, 0]) > 0.7
     poor, rich = (model.predict_proba(FRAME.assign(income=each))[:, 0] for each in (5, 70))
     assert (rich <= poor).all()
 

@@ -93,7 +93,7 @@ STEPS = {
         on(
             ["job", "age"],
             impute.SimpleImputer(strategy="constant"),
-            pre.OneHotEncoder(handle_unknown="ignore"),
+            pre.OneHotEncoder(handle_unknown="ignore", sparse_output=False),
         ),
         FRAME,
     ),

@@ -315,3 +315,12 @@ def test_distill_reports_its_fidelity_honestly():
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(rulec.RulecError, match=message):
         rulec.CARTClassifier(**settings).fit(FRAME, STATUS)
+
+
+@pytest.mark.parametrize("bins", [None, 16])
+def test_a_leaf_has_its_share_of_the_weight(bins):
+    weights = np.random.default_rng(0).exponential(size=len(FRAME))
+    tree = rulec.CARTRegressor(min_weight_fraction_leaf=0.1, max_bins=bins)
+    shares = np.bincount(tree.fit(FRAME, RISK, weights).apply(FRAME), weights) / weights.sum()
+    assert tree.get_n_leaves() > 4
+    assert shares[shares > 0].min() >= 0.1

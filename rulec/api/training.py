@@ -123,7 +123,7 @@ def _tree(options: TrainOptions, parameters: dict[str, Any], classifies: bool) -
         raise RulecError(f"{options.algorithm} only classifies; use cart, or --task classification")
     estimator = _TREES[options.algorithm, classifies]()
     options.refuse_others(parameters, set(estimator.get_params()), _task(classifies))
-    if options.algorithm == "cart":
+    if options.algorithm == "cart" and not options.max_rules:  # A budget prunes better alone.
         estimator.set_params(pruning="cv")
     if options.pruning == "none":
         parameters = parameters | dict.fromkeys({"pruning", "confidence"} & vars(estimator).keys())

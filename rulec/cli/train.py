@@ -40,7 +40,9 @@ def train(
     min_samples_split: Annotated[Whole, _size("Fewest rows to split.")] = None,
     min_samples_leaf: Annotated[Whole, _size("Fewest rows in a leaf.")] = None,
     min_gain: Annotated[Number, _size("Least fall in impurity.")] = None,
-    pruning: Annotated[Text, _size("cv, reduced-error or none.", "cv for cart")] = None,
+    pruning: Annotated[
+        Text, _size("cv, reduced-error or none.", "cv for cart, unless --max-rules")
+    ] = None,
     folds: Annotated[Whole, _size("Folds of cross-validation.", "5")] = None,
     trees: Annotated[Whole, _size("forest, boosting: most trees.", "100")] = None,
     criterion: Annotated[Text, _shape("cart: gini, entropy or squared_error.")] = None,

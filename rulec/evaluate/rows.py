@@ -23,13 +23,15 @@ def as_frame(table: Table) -> pd.DataFrame:
         return table
     if isinstance(table, pd.Series):
         return table.to_frame().T
+    if hasattr(table, "toarray"):  # One kind of sparse matrix is also a dict.
+        return as_frame(table.toarray())
     if isinstance(table, dict) and not any(map(np.ndim, table.values())):
         return pd.DataFrame([table])
     if isinstance(table, str | os.PathLike):
         raise RulecError(f"{table!r} is not a table; read it first, with pandas.read_csv for one")
     try:
-        if hasattr(table, "toarray") or hasattr(table, "to_pandas"):
-            return as_frame(table.toarray() if hasattr(table, "toarray") else table.to_pandas())
+        if hasattr(table, "to_pandas"):
+            return as_frame(table.to_pandas())
         if not hasattr(table, "__array__"):
             return pd.DataFrame(table)
         if (array := np.asarray(table)).ndim != 2:

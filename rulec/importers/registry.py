@@ -39,7 +39,8 @@ ESTIMATORS = _registry(
         "sklearn.wrappers:frozen": "FrozenEstimator",
         "sklearn.wrappers:several": "MultiOutputClassifier MultiOutputRegressor",
         "sklearn.wrappers:threshold": "FixedThresholdClassifier TunedThresholdClassifierCV",
-        "sklearn.own:estimator": "rulec.TreeEstimator",
+        "sklearn.own:estimator": "rulec.CARTClassifier rulec.CARTRegressor rulec.C45Classifier "
+        "rulec.ID3Classifier",
         "sklearn.calibration:calibrated": "CalibratedClassifierCV",
         "lightgbm:wrapper": "lightgbm.LGBMClassifier lightgbm.LGBMModel",
         "lightgbm:booster": "lightgbm.Booster",

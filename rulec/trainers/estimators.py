@@ -34,11 +34,13 @@ Bins = Annotated[int, Field(ge=2, le=255)]
 
 def _limits(estimator: TreeEstimator, sample: Sample) -> Limits:
     least, count = estimator._rows(estimator.min_samples_leaf, sample), len(sample)
+    weight = float(sample.full_weights.sum())
     return Limits(
         max_depth=min(estimator.max_depth or count, estimator.max_leaf_nodes or count, count),
         min_split=max(estimator._rows(estimator.min_samples_split, sample), 2 * least),
         min_leaf=least,
-        min_gain=estimator.min_impurity_decrease * float(sample.full_weights.sum()),
+        min_gain=estimator.min_impurity_decrease * weight,
+        min_weight=estimator.min_weight_fraction_leaf * weight,
     )
 
 
@@ -79,8 +81,9 @@ class CARTRegressor(RegressorMixin, TreeEstimator):  # type: ignore[misc]
 
 
 def _rules(estimator: TreeClassifier, sample: Sample, *, by_ratio: bool) -> Rules:
-    depth, *sizes = _limits(estimator, sample)
-    return Rules(by_ratio, estimator._declared, depth, *map(float, sizes))
+    depth, split, leaf, gain, weight = _limits(estimator, sample)
+    sizes = float(split), float(max(leaf, weight)), gain
+    return Rules(by_ratio, estimator._declared, depth, *sizes)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -29,6 +29,7 @@ class Growing:
     max_depth: PositiveInt | None = None
     min_samples_split: Rows = 2
     min_samples_leaf: Rows = 1
+    min_weight_fraction_leaf: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     min_impurity_decrease: NonNegativeFloat = 0.0
     max_leaf_nodes: PositiveInt | None = None
     ccp_alpha: NonNegativeFloat = 0.0

@@ -38,7 +38,7 @@ def grow(
         impurity = _measure(columns.order[0, start:end], labels, room, tree, node)
         if impurity == 0 or depth >= limits.max_depth or end - start < limits.min_split:
             continue
-        at = At(start, end, tree.weight[node], limits.min_leaf, 1e-12 * impurity)
+        at = At(start, end, tree.weight[node], limits.min_leaf, limits.min_weight, 1e-12 * impurity)
         choice = _choose(columns, labels, room, at, -impurity)
         if choice.column < 0 or choice.gain + at.tolerance < limits.min_gain:
             continue

@@ -4,7 +4,7 @@ import numpy as np
 
 from rulec.jit import inlined
 from rulec.trainers.growth.purity import MISSING, Indices, purity, term
-from rulec.trainers.growth.work import At, Labels, Room
+from rulec.trainers.growth.work import At, Labels, Room, heavy_enough
 
 
 @inlined
@@ -53,7 +53,7 @@ def _by_mean(
         left_weight += weight[order[spot]] if len(weight) else 1.0
         spread = left_weight * (at.weight - left_weight)
         if left * left > bar * spread and ranks[spot] != ranks[spot + one]:
-            fits = step + extra + 1 >= at.min_leaf and spread > 0
+            fits = step + extra + 1 >= at.min_leaf and heavy_enough(left_weight, at)
             if fits and direction * left <= 0:
                 best, found = left * left / spread * at.weight, step + 1
                 bar = (best + at.tolerance) / at.weight
@@ -102,7 +102,7 @@ def _by_class(
         gain += purity(right_terms, at.weight - left_weight, table)
         if gain > best + at.tolerance and ranks[spot] != ranks[spot + one]:
             lean = left[last] * at.weight - total[last] * left_weight
-            fits = step + extra + 1 >= at.min_leaf and left_weight < at.weight
+            fits = step + extra + 1 >= at.min_leaf and heavy_enough(left_weight, at)
             if fits and direction * lean <= 0:
                 best, found = gain, step + 1
     return best, found

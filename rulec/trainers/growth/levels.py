@@ -5,7 +5,7 @@ import numpy as np
 from rulec.jit import inlined
 from rulec.passes.flatten import Floats, Ints
 from rulec.trainers.growth.purity import Indices, purity, term
-from rulec.trainers.growth.work import ALL_SUBSETS, At, Columns, Labels, Room
+from rulec.trainers.growth.work import ALL_SUBSETS, At, Columns, Labels, Room, heavy_enough
 
 _FEW = 40
 """Sorting this many rows by bin is quicker than looking through a histogram."""
@@ -100,7 +100,7 @@ def split_levels(
             if gain > best + at.tolerance and not (ordered and step < turn):
                 lean = left[width - 1] * at.weight - total[width - 1] * left[width]
                 fits = at.min_leaf <= left[width + 1] <= at.end - at.start - at.min_leaf
-                if fits and 0 < left[width] < at.weight and direction * lean <= 0:
+                if fits and heavy_enough(left[width], at) and direction * lean <= 0:
                     best, last = gain, step
         for level in range(levels if last >= 0 else 0):
             room.codes[1, level], room.sides[1, level] = room.codes[0, level], False

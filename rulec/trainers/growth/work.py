@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.jit import inlined
 from rulec.passes.flatten import Flags, Floats, Ints
 from rulec.trainers.growth.purity import Indices
 
@@ -41,6 +42,7 @@ class Limits(NamedTuple):
     min_split: int
     min_leaf: int
     min_gain: float
+    min_weight: float
 
 
 class At(NamedTuple):
@@ -50,8 +52,15 @@ class At(NamedTuple):
     end: int
     weight: float
     min_leaf: int
+    min_weight: float
     tolerance: float
     """Gains this close are equal, and the first wins. Rounding must not pick the tree."""
+
+
+@inlined
+def heavy_enough(left: float, at: At) -> bool:
+    """Whether both sides have the weight of a leaf, when the left one has `left`."""
+    return 0 < left < at.weight and at.min_weight <= left <= at.weight - at.min_weight
 
 
 class Room(NamedTuple):
