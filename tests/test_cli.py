@@ -4,6 +4,7 @@ import io
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -11,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 import rulec
 from rulec.runners.c import find_compiler
 from tests.cases import FRAME, RISK
-from tests.support import ROOT, command, verdicts
+from tests.support import ROOT, applicants, command, verdicts
 
 
 @pytest.fixture(scope="module")
@@ -224,3 +225,18 @@ def test_commands_that_do_not_train_do_not_import_the_trainers(project):
 def test_help_imports_nothing_heavy():
     code = "import sys, rulec.cli; print({'numpy', 'pandas', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_dates_and_rare_categories_do_not_ruin_a_tree(tmp_path):
+    frame, risk = applicants(2000)
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(random.integers(300, size=2000), "D")
+    noise = {"iso": days, "us": days.strftime("%m/%d/%y"), "long": days.strftime("%d %b %Y")}
+    noise |= {"shop": [f"s{n}" for n in random.integers(400, size=2000)], "empty": None, "w": 2}
+    frame.assign(**noise, status=verdicts(risk)).to_csv(tmp_path / "data.csv", index=False)
+    for algorithm in ("cart", "boosting"):
+        options = f"--weight w --ignore w --algorithm {algorithm}"
+        model, said = trained(tmp_path, tmp_path, *options.split())
+        assert said.count("looks like a date") == 3
+        assert float(said.split("AUC ")[1][:4]) > 0.8
+        assert model.feature_names == [*frame, "shop", "empty"]

@@ -18,7 +18,7 @@ def blocks(language):
 def test_python(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
-    assert list(tmp_path.rglob("*.rulec.json"))
+    assert [*tmp_path.rglob("*.rulec.json"), *tmp_path.glob("*.rules")]
 
 
 @pytest.mark.parametrize(

@@ -265,8 +265,7 @@ def test_refit_keeps_the_rules_and_the_cut_off(suffix, tmp_path):
     new = rulec.refit(path, FRESH, FRESH_STATUS).model
     rates = (FRESH_STATUS == "bad").groupby(tree.apply(FRESH)).transform("mean")
     np.testing.assert_allclose(new.predict_proba(FRESH)[:, 0], rates)
-    if suffix == ".json":
-        assert (new.predict(FRESH) == "bad").tolist() == (rates >= 0.2).tolist()
+    assert (new.predict(FRESH) == "bad").tolist() == (rates >= 0.2).tolist()
 
 
 def test_refit_keeps_class_weights_and_rules_without_rows():
@@ -302,9 +301,12 @@ def test_distill_reports_its_fidelity_honestly():
     [
         ({"monotonic_cst": {"incme": 1}}, "did you mean 'income'"),
         ({"monotonic_cst": {"job": 1}}, "'job' needs to be a number"),
-        ({"monotonic_cst": {"age": 1}, "derived": {"r": "1 / age"}}, "could undo"),
+        ({"monotonic_cst": {"age": 1}, "derived": {"r": "age * balance"}}, "rises and falls"),
+        ({"monotonic_cst": {"age": 1, "r": 1}, "derived": {"r": "1 / age"}}, "conflicts"),
+        ({"cutoff": "0.3"}, "give 0.3, not '0.3'"),
+        ({"max_depth": 3.0}, "give 3, not 3.0"),
         ({"derived": {"r": "exp(age)"}}, "unknown operation 'exp'"),
-        ({"derived": {"r": "age / job"}}, "unknown name 'job'"),
+        ({"derived": {"r": "age / job"}}, "'job' holds categories"),
         ({"derived": {"age": "1"}}, "has that name already"),
         ({"cutoff": "cost"}, "needs costs"),
         ({"cutoff": 0.3, "approval_rate": 0.5}, "either cutoff or approval_rate"),
@@ -324,3 +326,32 @@ def test_a_leaf_has_its_share_of_the_weight(bins):
     shares = np.bincount(tree.fit(FRAME, RISK, weights).apply(FRAME), weights) / weights.sum()
     assert tree.get_n_leaves() > 4
     assert shares[shares > 0].min() >= 0.1
+
+
+@pytest.mark.parametrize("suffix", [".json", ".rules"])
+def test_directions_pass_to_derived_inputs_refits_and_students(suffix, tmp_path):
+    settings = {"monotonic_cst": {"income": 1}, "derived": {"cutoff": "age / income"}}
+    tree = rulec.CARTClassifier(max_leaf_nodes=60, class_weight="balanced", cutoff=0.45, **settings)
+    rulec.load(tree.fit(FRAME, STATUS)).save(path := tmp_path / f"m{suffix}")
+    assert tree.feature_importances_[-1] > 0
+    assert rulec.refit(path, FRAME, STATUS).changed == 0
+    refitted = rulec.refit(path, FRESH[:300], FRESH_STATUS[:300]).model
+    for model in (tree, refitted, rulec.distill(path, FRESH, max_rules=40).model):
+        good = [model.predict_proba(FRAME.assign(income=each))[:, 1] for each in range(1, 80, 2)]
+        assert np.diff(good, axis=0).min() >= 0
+
+
+def test_refit_takes_weights():
+    weights = np.where(STATUS == "bad", 1, 10)
+    tree = rulec.CARTClassifier(max_depth=3).fit(FRAME, STATUS, weights)
+    new = rulec.refit(tree, FRAME, STATUS, weights).model
+    np.testing.assert_allclose(new.predict_proba(FRESH), tree.predict_proba(FRESH))
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_weights_may_be_shares(kind):
+    plain, shares = (
+        make(kind, max_depth=3, calibration="sigmoid").fit(FRAME, STATUS, weights)
+        for weights in (None, np.full(len(FRAME), 2**-10))
+    )
+    np.testing.assert_allclose(shares.predict_proba(FRESH), plain.predict_proba(FRESH))

@@ -1,6 +1,5 @@
 """`rulec.refit` and `rulec.distill`."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from rulec.api.loading import LoadedModel, load
 from rulec.errors import RulecError
 from rulec.evaluate.rows import Table, as_frame, decode
+from rulec.formats.notation import Notation
 from rulec.passes.columns import find_columns
 
 
@@ -27,18 +27,19 @@ class Distilled(NamedTuple):
     held_out: int
 
 
-def refit(model: Any, data: Table, label: Any = None) -> Refitted:
+def refit(model: Any, data: Table, label: Any = None, sample_weight: Any = None) -> Refitted:
     """Keep a tree's rules, and estimate their outcomes on `data`.
 
     `label` is the true outcomes or the name of their column; by default, the output's name.
     """
-    from rulec.trainers.arguments import label_column
+    from rulec.trainers.arguments import check_labelled, check_weights
     from rulec.trainers.refit import refit_tree
 
     old, frame = load(model), as_frame(data)
     if label is None or isinstance(label, str):
         label = frame.iloc[:, find_columns(list(frame), [label or old.ir.outputs[0].name])[0]]
-    tree, unreached = refit_tree(old, frame, label_column(label)[1])
+    labels = check_labelled(frame, label)[2]
+    tree, unreached = refit_tree(old, frame, labels, check_weights(sample_weight, len(labels)))
     new = LoadedModel(tree, name=old.name)
     return Refitted(new, float(np.mean(new.predict(frame) != old.predict(frame))), unreached)
 
@@ -68,9 +69,17 @@ def distill(
             )
     frame = decode(rows, teacher.ir.features).astype(kinds)
     kind = CARTClassifier if output.classes else CARTRegressor
-    student = kind(max_leaf_nodes=max_rules, max_depth=max_depth).fit(frame[~held], answers[~held])
-    tree = student.model_
-    if output.positive in tree.outputs[0].classes:
-        tree = replace(tree, outputs=(replace(tree.outputs[0], positive=output.positive),))
+    student = kind(
+        max_leaf_nodes=max_rules,
+        max_depth=max_depth,
+        derived={name: Notation().formula(value) for name, value in teacher.ir.derived},
+    )
+    classes = sorted(set(answers[~held])) if output.classes else []
+    if output.positive in classes:
+        student.set_params(positive=output.positive)
+    if len(classes) != 1:  # The student's last class may not be the teacher's.
+        sign = 1 if classes[-1:] == list(output.classes[-1:]) else -1
+        student.set_params(monotonic_cst={n: sign * d for n, d in output.directions.items()})
+    tree = student.fit(frame[~held], answers[~held]).model_
     fidelity = float(student.score(frame[held], answers[held]))
     return Distilled(LoadedModel(tree, name=teacher.name), fidelity, int(held.sum()))

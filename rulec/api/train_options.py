@@ -1,8 +1,11 @@
 """The options of `rulec train`, which are also the keys of a recipe's `[train]` table."""
 
-from typing import Any, Literal
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from rulec.errors import RulecError
 
@@ -15,6 +18,10 @@ _PARAMETERS = {
     "seed": "random_state",
 }
 """The estimators' names, where they follow scikit-learn and an option does not."""
+_OPTIONS = {parameter: option for option, parameter in _PARAMETERS.items()} | {
+    "max_bins": "histogram",
+    "monotonic_cst": "monotone",
+}
 _DIRECTIONS = {"increasing": 1, "decreasing": -1}
 _OWN = frozenset("label ignore use weight task algorithm holdout histogram monotone".split())
 
@@ -58,6 +65,22 @@ class TrainOptions(BaseModel):
     cutoff: Literal["f1", "cost"] | float | None = None
     approval_rate: float | None = None
 
+    @model_validator(mode="after")
+    def _costs_are_used(self) -> Self:
+        if self.costs and "cost" not in (self.cutoff, self.class_weight):
+            raise ValueError("costs do nothing unless cutoff or class_weight is 'cost'")
+        return self
+
+    @staticmethod
+    @contextmanager
+    def in_own_words() -> Iterator[None]:
+        """Where an estimator's refusal starts with a parameter, name the option."""
+        try:
+            yield
+        except RulecError as error:
+            named = re.sub(r"^\w+(?=:)", lambda at: _OPTIONS.get(at[0], at[0]), str(error))
+            raise type(error)(named) from None
+
     def parameters(self, flip: bool) -> dict[str, Any]:
         """What was set, by the estimators' names. With `flip`, directions are turned round."""
         given = self.model_dump(exclude=set(_OWN), exclude_none=True)
@@ -72,9 +95,8 @@ class TrainOptions(BaseModel):
         return found
 
     def refuse_others(self, parameters: dict[str, Any], known: set[str], task: str) -> None:
-        options = {parameter: option for option, parameter in _PARAMETERS.items()}
         for name in sorted(parameters.keys() - known):
-            option = (options | {"max_bins": "histogram"}).get(name, name)
+            option = _OPTIONS.get(name, name)
             raise RulecError(
                 f"{option} does not apply to {task} with the algorithm {self.algorithm}"
             )

@@ -1,6 +1,6 @@
 """Training from a data file, for `rulec train` and recipes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -19,17 +19,17 @@ from rulec.passes.flatten import Floats
 from rulec.trainers import estimators
 from rulec.trainers.arguments import check_weights
 from rulec.trainers.ensembles import fit_ensemble, make_ensemble
-from rulec.trainers.inputs import by_input, read_inputs
+from rulec.trainers.inputs import read_inputs
 from rulec.trainers.metrics import measure
-from rulec.trainers.models import saved_cutoff
 from rulec.trainers.monotone import directions
 from rulec.trainers.outcomes import class_weights
-from rulec.trainers.row_ids import row_ids
 from rulec.trainers.sample import held_out
 from rulec.trainers.settings import Deciding, check_parameters
+from rulec.trainers.unusable import unusable
 
 _MOST_CLASSES = 20
 """A column of whole numbers with more values than this is a quantity."""
+_MANY_RARE = 20
 
 _TREES = {
     ("cart", True): estimators.CARTClassifier,
@@ -55,32 +55,65 @@ class Training:
 
 
 def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) -> Training:
-    features, labels = data.for_training(label=options.label, ignore=options.ignore)
-    weights = features.pop(data.find([options.weight])[0]) if options.weight else None
-    wanted = data.find(options.use) if options.use else []
-    ids = [name for name in row_ids(features) if name not in wanted]
-    notes = [f"Left out {label(name)}, which looks like a row id; --use keeps it." for name in ids]
-    features = features.drop(columns=ids)
-    with located(data.path):
+    features, labels, notes = _columns(data, options)
+    weights = check_weights(data.weights(options.weight), len(labels))
+    with located(data.path), options.in_own_words():
         classifies = options.task == "classification" if options.task else _holds_classes(labels)
+        if classifies and labels.nunique() < 2:
+            raise RulecError(
+                f"every row has the label {labels.iloc[0]}; training needs two classes"
+            )
         groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
         held = held_out(groups, options.holdout, options.seed)
         parameters = _parameters(options, labels[~held], classifies)
-        rows = features[~held], labels[~held], check_weights(weights, len(labels))[~held]
+        if (least := _rare_size(features)) and not options.min_category_size:
+            parameters["min_category_size"] = least
+            notes.append(
+                f"Categories of under {least} rows stay together; --min-category-size sets that."
+            )
+        rows = features[~held], labels[~held], weights[~held]
         if options.algorithm in ("forest", "boosting"):
             progress(f"Training the {options.algorithm}")
             model = _train_ensemble(options, parameters, classifies, *rows)
         else:
             model = load(_tree(options, parameters, classifies).fit(*rows, progress=progress))
-    (output,) = model.ir.outputs
-    if classifies and options.positive is None:
-        notes.append(
-            f"The adverse class is taken to be {output.positive}, the rarest; --positive sets it."
-        )
-    if (cutoff := saved_cutoff(output)) is not None:
-        notes.append(f"A row is {output.positive} from a probability of {cutoff:g}.")
-    metrics = measure(model, features[held], labels[held])
+    metrics = measure(model, features[held], labels[held], weights[held])
+    notes += _remarks(model, options, features[~held], weights[~held])
     return Training(model, int((~held).sum()), int(held.sum()), metrics, notes)
+
+
+def _columns(data: Data, options: TrainOptions) -> "tuple[pd.DataFrame, pd.Series[Any], list[str]]":
+    """The features, the labels, and a note for each column that is left out unasked."""
+    ignored = (*options.ignore, *filter(None, [options.weight]))
+    features, labels = data.for_training(label=options.label, ignore=ignored)
+    wanted = data.find(options.use) if options.use else []
+    left = {name: kind for name, kind in unusable(features).items() if name not in wanted}
+    notes = [f"Left out {label(n)}, which looks like {k}; --use keeps it." for n, k in left.items()]
+    return features.drop(columns=list(left)), labels, notes
+
+
+def _rare_size(features: pd.DataFrame) -> int:
+    """Some grouping of many small categories fits any labels, and would crowd out real splits."""
+    least = min(len(features) // 100, 30)
+    sizes = (each.value_counts() for _, each in features.select_dtypes(exclude="number").items())
+    return least if any((each < least).sum() > _MANY_RARE for each in sizes) else 0
+
+
+def _remarks(
+    model: LoadedModel, options: TrainOptions, rows: pd.DataFrame, weights: Floats
+) -> Iterator[str]:
+    (output,) = model.ir.outputs
+    if output.classes and options.positive is None:
+        yield f"The adverse class is taken to be {output.positive}, the rarest; --positive sets it."
+    if output.cutoff is not None:
+        approved = np.average(model.predict(rows) != output.positive, weights=weights)
+        rule = f"A row is {output.positive} from a probability of {output.cutoff:g}"
+        rule = rule if output.cutoff <= 1 else f"No row is {output.positive}"
+        yield f"{rule}, which approves {approved:.1%} of the training rows."
+    if (tree := model.ir.single_tree) and len(tree.leaves) == 1:
+        yield "Every row gets one answer: no split fits the limits, or survives pruning."
+        if options.max_rules and options.algorithm in ("c45", "id3"):
+            yield "A split needs a rule for each category or bin; raise --max-rules, or use cart."
 
 
 def _holds_classes(labels: "pd.Series[Any]") -> bool:
@@ -150,9 +183,9 @@ def _train_ensemble(
     features, derived, columns = read_inputs(frame, parameters.pop("derived", {}), "missing")
     inputs = [*features, *(Feature(each.name) for each in derived)]
     classes = tuple(sorted(labels.unique().tolist())) if classifies else ()
-    given = by_input(parameters.pop("monotonic_cst", {}), inputs, "monotone")
-    direction = directions(given, inputs, derived, len(classes))
     output = Output(str(labels.name), 0.0, classes, positive=deciding.positive)
+    monotone = parameters.pop("monotonic_cst", None)
+    direction, output = directions(monotone, inputs, derived, columns, output)
     if deciding.class_weight:
         sizes = np.bincount(np.searchsorted(classes, labels), weights).astype(float)
         output = replace(
@@ -160,14 +193,20 @@ def _train_ensemble(
         )
 
     table = decode(np.column_stack(columns), inputs).fillna(np.nan)
+    table[table.columns[table.isna().all()]] = 0.0  # Boosting cannot bin an empty column.
     folds = StratifiedKFold(parameters.pop("n_folds", 5), shuffle=True, random_state=options.seed)
     pipeline = make_ensemble(options.algorithm, inputs, direction, output, parameters)
     try:
-        fitted = fit_ensemble(pipeline, table, labels.to_numpy(), weights, output, deciding, folds)
+        fitted, cutoff = fit_ensemble(
+            pipeline, table, labels.to_numpy(), weights, output, deciding, folds
+        )
+    except RulecError:
+        raise
     except ValueError as error:
         raise RulecError(f"scikit-learn cannot train this: {error}") from None
     imported = load(fitted)
-    named = replace(imported.ir.outputs[0], name=output.name, positive=output.positive)
+    (found,) = imported.ir.outputs
+    named = replace(output, value=found.value, probabilities=found.probabilities, cutoff=cutoff)
     model = replace(
         imported.ir,
         features=imported.ir.features[: len(features)],

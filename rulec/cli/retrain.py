@@ -16,6 +16,7 @@ def refit(
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The true outcomes.", show_default="the model's")
     ] = None,
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
     trust: Trust = False,
 ) -> None:
     """Keep a tree's rules, and estimate their outcomes again."""
@@ -25,8 +26,9 @@ def refit(
     spare(data, output)
     model, table = api.load(path, trust=trust), Data(data)
     rows, labels = table.for_model(model.ir), table.outcomes(label, model.ir.outputs[0])
+    weights = table.weights(weight)
     with located(f"{path} on {data}"):
-        result = api.refit(model, rows, labels)
+        result = api.refit(model, rows, labels, weights)
     result.model.save(output)
     print(
         f"Refitted on {len(rows):,} rows. The prediction changes for {result.changed:.1%} of them."

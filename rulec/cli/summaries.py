@@ -27,7 +27,8 @@ def size_of(model: Model) -> str:
     first, *others = trees = list(model.trees)
     if others:
         return f"{len(trees):,} trees with {sum(len(tree.leaves) for tree in trees):,} leaves"
-    return f"a tree of {len(first.leaves):,} rules and depth {first.depth}"
+    rules = len(first.leaves)
+    return f"a tree of {rules:,} rule{'s' * (rules > 1)} and depth {first.depth}"
 
 
 def show_training(training: "Training") -> None:

@@ -29,7 +29,7 @@ def train(
     algorithm: Annotated[Text, _shape("cart, c45, id3, forest or boosting.", "cart")] = None,
     positive: Annotated[Text, _data("The adverse class.", "the rarest", "CLASS")] = None,
     ignore: Annotated[Texts, _data("Leave out a column.", metavar="COLUMN")] = None,
-    use: Annotated[Texts, _data("Keep one that looks like an id.", metavar="COLUMN")] = None,
+    use: Annotated[Texts, _data("Keep an id or a date.", metavar="COLUMN")] = None,
     weight: Annotated[Text, _data("Each row's weight.", metavar="COLUMN")] = None,
     derived: Annotated[Texts, _data("An input to compute.", metavar="NAME=FORMULA")] = None,
     task: Annotated[Text, _data("classification or regression.", "by the label")] = None,
@@ -44,7 +44,7 @@ def train(
         Text, _size("cv, reduced-error or none.", "cv for cart, unless --max-rules")
     ] = None,
     folds: Annotated[Whole, _size("Folds of cross-validation.", "5")] = None,
-    trees: Annotated[Whole, _size("forest, boosting: most trees.", "100")] = None,
+    trees: Annotated[Whole, _size("forest: trees; boosting: most rounds.", "100")] = None,
     criterion: Annotated[Text, _shape("cart: gini, entropy or squared_error.")] = None,
     histogram: Annotated[bool, _shape("cart: bin numbers, for millions of rows.")] = False,
     monotone: Annotated[

@@ -94,6 +94,17 @@ class Data:
                 raise _unclear(column, pointed[0])
         return values
 
+    def weights(self, name: str | None) -> "pd.Series[Any] | None":
+        if name is None:
+            return None
+        (name,) = self.find([name])
+        with located(self.path):
+            values = self._checked(_numbers, self.cells[name])
+            if not (usable := values.between(0, np.inf, inclusive="left")).all():
+                place = f"line {usable.idxmin()}, column {name!r}"
+                raise RulecError(f"{place}: a weight must be a number, zero or more")
+        return values
+
     def for_training(
         self, *, label: str, ignore: Sequence[str] = ()
     ) -> "tuple[pd.DataFrame, pd.Series[Any]]":

@@ -76,7 +76,6 @@ def _feature(entry: schema.FeatureEntry) -> Feature:
         required=entry.get("required", False),
         unseen=entry.get("unseen", "missing"),
         range=entry.get("range"),
-        direction=entry.get("direction", 0),
     )
 
 
@@ -87,7 +86,10 @@ def _output(entry: schema.OutputEntry) -> Output:
         classes=tuple(entry.get("classes", ())),
         probabilities=tuple(map(_expr, entry.get("probabilities", ()))),
         positive=entry.get("positive"),
+        cutoff=entry.get("cutoff"),
         class_weights=tuple(entry.get("class_weights", ())),
+        increasing=tuple(entry.get("increasing", ())),
+        decreasing=tuple(entry.get("decreasing", ())),
     )
 
 

@@ -19,7 +19,6 @@ class FeatureEntry(TypedDict):
     unseen: NotRequired[Unseen]
     required: NotRequired[bool]
     range: NotRequired[tuple[float, float]]
-    direction: NotRequired[Literal[-1, 1]]
 
 
 @_strict
@@ -35,7 +34,10 @@ class OutputEntry(TypedDict):
     classes: NotRequired[list[Label]]
     probabilities: NotRequired[list[str]]
     positive: NotRequired[Label]
+    cutoff: NotRequired[float]
     class_weights: NotRequired[list[float]]
+    increasing: NotRequired[list[str]]
+    decreasing: NotRequired[list[str]]
 
 
 class StatsEntry(TypedDict, total=False):

@@ -11,7 +11,7 @@ from rulec.ir import Feature, Formula, Leaf, Model, Node, NumberSplit, Output
 
 Entry = dict[str, Any]
 
-_NOTES = frozenset({"range", "direction", "positive", "class_weights"})
+_NOTES = frozenset({"range", "positive", "cutoff", "class_weights", "increasing", "decreasing"})
 """Like node statistics, these never affect an answer."""
 
 _spell = Notation().formula
@@ -65,7 +65,6 @@ def _feature(feature: Feature) -> Entry:
         "unseen": feature.unseen if feature.categories else None,
         "required": feature.required or None,
         "range": feature.range,
-        "direction": feature.direction or None,
     }
 
 
@@ -74,7 +73,10 @@ def _output(output: Output) -> Entry:
         "name": output.name,
         "classes": output.classes or None,
         "positive": output.positive,
+        "cutoff": output.cutoff,
         "class_weights": output.class_weights or None,
+        "increasing": output.increasing or None,
+        "decreasing": output.decreasing or None,
         "value": _spell(output.value),
         "probabilities": [_spell(each) for each in output.probabilities] or None,
     }

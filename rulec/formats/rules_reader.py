@@ -94,14 +94,17 @@ class _Reader:
         self.places[feature.name] = len(self.inputs)
         self.inputs.append(feature)
 
-    def read_output(self, name: Word, kind: Any, positive: Any, result: list[Any] | None) -> None:
+    def read_output(
+        self, name: Word, kind: Any, positive: Any, result: list[Any] | None, *notes: Any
+    ) -> None:
         classes = tuple(map(plain, kind)) if isinstance(kind, list) else ()
         value, *pairs = result or [0.0]
         with located(name.place):
             if self.shape:
                 raise RulecError("declare every output before the rules")
             chances = _by_class(classes, list(zip(pairs[::2], pairs[1::2], strict=True)))
-        self.outputs.append(Output(name.text, value, classes, chances, plain(positive)))
+        noted = {str(note.data): _noted(*note.children) for note in notes}
+        self.outputs.append(Output(name.text, value, classes, chances, plain(positive), **noted))
         self.computed.add(result is not None)
 
     def read_precision(self, name: str) -> None:
@@ -229,6 +232,12 @@ def _reading_leaves(model: Model, table: Ensemble, chances: Sequence[bool], scor
     )
     model = replace(model, ensembles=(table,), outputs=outputs)
     return replace(model, scores=tuple(names) if scores else model.implied_scores)
+
+
+def _noted(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_noted, value))
+    return value.text if isinstance(value, Word) else float(value)
 
 
 def _addends(outcomes: list[Any], scores: object, count: int) -> tuple[float, ...]:

@@ -46,8 +46,6 @@ class Feature:
     unseen: Unseen = "missing"
     range: tuple[float, float] | None = None
     """The least and greatest value in training. It never affects an answer."""
-    direction: int = 0
-    """1 or -1 if training made the value, or the last class's probability, rise or fall with it."""
 
     @property
     def is_text(self) -> bool:
@@ -103,9 +101,24 @@ class Output:
     classes: tuple[Label, ...] = ()
     probabilities: tuple[Expr, ...] = ()
     positive: Label | None = None
-    """The adverse class. It never affects an answer."""
+    """The adverse class. This and the rest never affect an answer; they guide a refit."""
+    cutoff: float | None = None
+    """The probability of the adverse class from which training gave a row that class."""
     class_weights: tuple[float, ...] = ()
-    """What a row of each class weighed in the probabilities, for a refit to do the same."""
+    """What a row of each class weighed in the probabilities."""
+    increasing: tuple[str, ...] = ()
+    decreasing: tuple[str, ...] = ()
+    """The inputs with which training made the value, or the adverse class's probability, move."""
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """1 or -1 by input, for the value or the last class's probability."""
+        sign = self.last_class_sign
+        return dict.fromkeys(self.increasing, sign) | dict.fromkeys(self.decreasing, -sign)
+
+    @property
+    def last_class_sign(self) -> int:
+        return 1 if self.positive is None or self.positive == self.classes[-1] else -1
 
 
 @dataclass(frozen=True)

@@ -207,6 +207,14 @@ def _check_output(model: Model, output: Output) -> None:
     _need(len(output.class_weights) in (0, len(output.classes)), "needs a weight per class")
     if output.positive is not None and output.positive not in output.classes:
         raise unknown("positive class", output.positive, output.classes)
+    _need(all(weight >= 0 for weight in output.class_weights), "a class weight is negative")
+    two_sided = len(output.classes) == 2 and output.positive is not None
+    _need(output.cutoff is None or two_sided, "a cut-off needs two classes, and a positive one")
+    numbers = [each.name for each in model.inputs if each.categories is None]
+    for name in output.directions:
+        _need(len(output.classes) in (0, 2), "a direction needs a number or two classes")
+        if name not in numbers:
+            raise unknown("numeric input", name, numbers)
     if output.classes:
         fits = set(_positions(model, output.value)) <= set(range(len(output.classes)))
         _need(fits, "its value must be a class's position: use argmax, or if with whole numbers")

@@ -82,7 +82,7 @@ def _ids_differ(model: Model) -> bool:
 
 
 def _outcomes_only(model: Model) -> Model:
-    outputs = tuple(replace(output, probabilities=()) for output in model.outputs)
+    outputs = tuple(replace(output, probabilities=(), cutoff=None) for output in model.outputs)
     formulas = needed(model.formulas, model.predictions)
     return replace(model, outputs=outputs, scores=(), formulas=formulas)
 

@@ -12,7 +12,8 @@ from rulec.evaluate.rows import Table, as_frame, numbers
 from rulec.passes.flatten import Floats
 
 
-def check_table(table: Table) -> pd.DataFrame:
+def check_labelled(table: Table, y: Any) -> "tuple[pd.DataFrame, str, pd.Series[Any]]":
+    """The rows, the output's name, and the labels."""
     frame = as_frame(table)
     if any(dtype.kind == "c" for dtype in frame.dtypes):
         raise RulecError("Complex data not supported")
@@ -21,7 +22,10 @@ def check_table(table: Table) -> pd.DataFrame:
             raise RulecError(
                 f"X has 0 {kind}(s) (shape={frame.shape}) while a minimum of 1 is required."
             )
-    return frame
+    name, labels = _label_column(y)
+    if len(frame) != len(labels):
+        raise RulecError(f"X has {len(frame)} rows, and y has {len(labels)} rows")
+    return frame, name, labels
 
 
 def check_width(table: Table, estimator: Any) -> pd.DataFrame:
@@ -35,14 +39,13 @@ def check_width(table: Table, estimator: Any) -> pd.DataFrame:
     return frame
 
 
-def label_column(y: Any) -> "tuple[str, pd.Series[Any]]":
-    """The output's name, and its labels."""
+def _label_column(y: Any) -> "tuple[str, pd.Series[Any]]":
     if not isinstance(y, pd.Series | pd.DataFrame | pd.Categorical):
         y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if y.ndim == 2 and y.shape[1] == 1:
         if not isinstance(y, pd.DataFrame):
             message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
         y = pd.DataFrame(y).iloc[:, 0]
     if y.ndim != 1:
         raise RulecError(
@@ -55,6 +58,7 @@ def label_column(y: Any) -> "tuple[str, pd.Series[Any]]":
 
 
 def check_weights(sample_weight: Any, count: int) -> Floats:
+    """Weights count as rows, so small ones, such as shares, are scaled up to a mean of one."""
     if sample_weight is None:
         return np.ones(count)
     given = np.asarray(sample_weight)
@@ -62,4 +66,4 @@ def check_weights(sample_weight: Any, count: int) -> Floats:
     usable = np.isfinite(weights).all() and (weights >= 0).all() and weights.any()
     if given.shape != (count,) or not usable:
         raise RulecError("sample_weight needs a non-negative number for each row, not all zero")
-    return weights
+    return np.asarray(weights / min(weights[weights > 0].mean(), 1))

@@ -17,10 +17,10 @@ from rulec.evaluate.rows import Table, encode
 from rulec.ir import Feature, Model, Output
 from rulec.passes.flatten import Floats, Ints
 from rulec.trainers import pruning
-from rulec.trainers.arguments import check_table, check_weights, check_width, label_column
+from rulec.trainers.arguments import check_labelled, check_weights, check_width
 from rulec.trainers.fitted import Fitted
 from rulec.trainers.growth.grown import LEAF, Grown, children_of, node_totals, reachable
-from rulec.trainers.inputs import Coding, by_input, merge_rare, read_inputs, with_derived
+from rulec.trainers.inputs import Coding, merge_rare, read_inputs, with_derived
 from rulec.trainers.monotone import directions, held_in_order
 from rulec.trainers.sample import Sample, held_out
 from rulec.trainers.settings import Growing, check_parameters
@@ -41,19 +41,12 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
     ) -> Self:
         """`validation` is rows and labels for reduced-error pruning, in place of a share of X."""
         check_parameters(self)
-        frame, (name, column) = check_table(X), label_column(y)
-        if len(frame) != len(column):
-            raise RulecError(f"X has {len(frame)} rows, and y has {len(column)} rows")
+        frame, name, column = check_labelled(X, y)
         weights, report = check_weights(sample_weight, len(frame)), progress or (lambda _: None)
         output, labels = self._read_labels(name, column, weights)
         features, derived, columns = read_inputs(frame, self.derived or {}, self.unseen)
         inputs = [*features, *(Feature(each.name) for each in derived)]
-        given = (
-            {}
-            if self.monotonic_cst is None
-            else by_input(self.monotonic_cst, inputs, "monotonic_cst")
-        )
-        direction = directions(given, inputs, derived, len(output.classes))
+        direction, output = directions(self.monotonic_cst, inputs, derived, columns, output)
 
         class_weights = np.array(output.class_weights or [1.0] * max(len(output.classes), 1))
         single = [*(frame.dtypes == np.float32), *[False] * len(derived)]
@@ -71,8 +64,9 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
             with located("validation"):
                 if self.pruning != "reduced-error":
                     raise RulecError('is only for pruning="reduced-error"')
-                raw = with_derived(list(encode(validation[0], features).T), features, derived)
-                truth = self._known_labels(label_column(validation[1])[1], output)
+                rows, _, column = check_labelled(*validation)
+                raw = with_derived(list(encode(rows, features).T), features, derived)
+                truth = self._known_labels(column, output)
             coded = [coding.apply(each) for coding, each in zip(codings, raw, strict=True)]
             checks = replace(sample, columns=coded, labels=truth, weights=np.ones(len(truth)))
         tree, self.ccp_alpha_ = self._pruned_tree(sample, None, checks, report)
@@ -81,9 +75,6 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         leaves = tree.leaf_of if len(tree.leaf_of) == len(sample) else sample.leaves(tree)
         counts = node_totals(tree, leaves, sample.groups, None, width).astype(np.int64)
         tree = tree._replace(leaf_of=np.zeros(0, dtype=np.int64))
-        features = tuple(
-            replace(f, direction=int(d)) for f, d in zip(features, direction, strict=False)
-        )
         fitted = Fitted(features, derived, codings, output, tree, self._answers(tree), counts)
         self._fitted = self._decide(fitted, sample, report)
         self.n_features_in_ = len(features)
@@ -123,6 +114,9 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         splits = reachable(tree) & (tree.kind != LEAF)
         gains = np.bincount(tree.column[splits], tree.gain[splits], len(self._fitted.codings))
         return np.asarray(gains / (gains.sum() or 1))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -35,7 +35,7 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
     @property
     def cutoff_(self) -> float | None:
         """The probability of the adverse class from which a row is given that class."""
-        return self._fitted.cutoff
+        return self._fitted.output.cutoff
 
     def _read_labels(
         self, name: str, y: "pd.Series[Any]", weights: Floats
@@ -59,7 +59,8 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
             raise unknown("positive class", positive, classes)
         wants_cutoff(self, classes)
         factors = tuple(class_weights(self, classes, sizes).tolist()) if self.class_weight else ()
-        return Output(name, 0.0, classes, (), classes[classes.index(positive)], factors), labels
+        positive = classes[classes.index(positive)]
+        return Output(name, 0.0, classes, (), positive, class_weights=factors), labels
 
     def _known_labels(self, y: "pd.Series[Any]", output: Output) -> NDArray[Any]:
         if ((found := positions(y, output.classes)) < 0).any():
@@ -91,7 +92,7 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
         else:
             cutoff = float(self.cutoff)
         answers = np.where(tree.value[:, positive] >= cutoff, positive, 1 - positive)
-        return replace(fitted, answers=answers, cutoff=cutoff)
+        return replace(fitted, answers=answers, output=replace(output, cutoff=cutoff))
 
     def _unseen_shares(self, sample: Sample, report: Progress) -> tuple[Floats, Ints, Floats]:
         parts = []

@@ -59,7 +59,7 @@ def fit_ensemble(
     output: Output,
     deciding: Deciding,
     folds: StratifiedKFold,
-) -> Any:
+) -> tuple[Any, float | None]:
     """Fit, and then calibrate and choose a cut-off on the predictions of other folds' trees."""
     groups = (
         np.searchsorted(output.classes, labels) if output.classes else np.zeros(len(labels), int)
@@ -79,7 +79,7 @@ def fit_ensemble(
         )
     fitted.fit(frame, labels, **weighting)
     if not wants_cutoff(deciding, output.classes):
-        return fitted
+        return fitted, None
     positive, cutoff = output.classes.index(output.positive), deciding.cutoff
     if cutoff is None or isinstance(cutoff, str):
         chances = cross_val_predict(
@@ -91,4 +91,4 @@ def fit_ensemble(
     decider = FixedThresholdClassifier(
         FrozenEstimator(fitted), threshold=cutoff, pos_label=output.positive
     )
-    return decider.fit(frame, labels)
+    return decider.fit(frame, labels), cutoff

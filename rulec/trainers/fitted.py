@@ -41,15 +41,12 @@ class Fitted:
     """Each node's class."""
     counts: Ints
     """The training rows of each class at each node, unweighted."""
-    cutoff: float | None = None
 
     def leaves(self, table: Table) -> Ints:
         rows = encode(table, self.features, self._unused)
         closed = (i for i, each in enumerate(self.features) if each.refuses_unseen)
         if any((rows[:, index] == self.features[index].unseen_code).any() for index in closed):
-            Predictor(self.model).predict(
-                table
-            )  # This names the row, if the tree uses the feature.
+            Predictor(self.model).predict(table)  # It names the row, if the feature is used.
         return leaves_of(self.tree, self.coded(list(rows.T)))
 
     def coded(self, columns: Sequence[Floats]) -> list[Floats]:
@@ -77,9 +74,7 @@ class Fitted:
             return split, dict(enumerate(children_of(tree, node)))
 
         grown = Tree.grow(0, expand)
-        return single_tree_model(
-            self.features, self.derived, grown, self.output, answers, self.cutoff
-        )
+        return single_tree_model(self.features, self.derived, grown, self.output, answers)
 
     def _split(self, node: int) -> Split:
         tree = self.tree

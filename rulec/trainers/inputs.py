@@ -12,6 +12,7 @@ from rulec.evaluate.formulas import Scope
 from rulec.evaluate.rows import encode_column, numbers
 from rulec.formats.parser import parse_formula
 from rulec.ir import Feature, Formula, Name, Unseen
+from rulec.ir.formula import names_in
 from rulec.ir.model import as_categories
 from rulec.ir.validate import check_derived, check_feature
 from rulec.passes.columns import default_names
@@ -64,6 +65,9 @@ def read_inputs(
             if name in names:
                 raise RulecError("a column has that name already")
             formulas.append(Formula(name, parse_formula(text)))
+            words = {each.name for each in features if each.categories}
+            if read := words & names_in([formulas[-1].value]):
+                raise RulecError(f"{min(read)!r} holds categories, not numbers")
     check_derived(features, formulas)
     return tuple(features), tuple(formulas), with_derived(columns, features, formulas)
 
@@ -82,7 +86,7 @@ def _describe(name: str, column: "pd.Series[Any]", unseen: Unseen) -> Feature:
     values = column.cat.categories if declared else column
     kind = pd.api.types.infer_dtype(values.dropna() if values.dtype.kind == "O" else values)
     if kind not in {*_NUMERIC, "string", "boolean"}:
-        raise RulecError(f"holds {kind} values; convert it to numbers or text, or leave it out")
+        raise RulecError(f"holds {kind} values; convert it to numbers or words, or leave it out")
     if (declared or kind in ("string", "boolean")) and column.notna().any():
         in_order = declared and kind == "string"
         categories = tuple(values) if in_order else as_categories(values.dropna().unique())

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rulec.ir import (
-    Call,
     Ensemble,
     Expr,
     Feature,
@@ -25,15 +24,14 @@ def single_tree_model(
     tree: Tree,
     output: Output,
     answers: Sequence[int],
-    cutoff: float | None,
 ) -> Model:
     """`answers` are the leaves' classes. They are stored only if no formula gives them."""
     sums = [f"share{place}" for place in range(len(output.classes))] or ["mean"]
     scores: tuple[Expr, ...] = tuple(map(Name, sums))
     value = scores[0]
-    if cutoff is not None:
+    if output.cutoff is not None:
         positive = output.classes.index(output.positive)
-        value = call("if", call(">=", scores[positive], cutoff), positive, 1 - positive)
+        value = call("if", call(">=", scores[positive], output.cutoff), positive, 1 - positive)
     elif output.classes:
         value = call("argmax", *scores)
         if list(answers) != [leaf.values.index(max(leaf.values)) for leaf in tree.leaves]:
@@ -56,12 +54,3 @@ def single_tree_model(
         for index, each in enumerate(features)
     ]
     return validate(replace(model, features=tuple(kept)))
-
-
-def saved_cutoff(output: Output) -> float | None:
-    """The cut-off that `single_tree_model` wrote into an output, if any."""
-    match output.value:
-        case Call("if", (Call(">=", (Name() as risk, float() as cutoff)), float() as positive, _)):
-            own = output.probabilities[int(positive) :][:1] == (risk,)
-            return cutoff if own and output.classes[int(positive)] == output.positive else None
-    return None

@@ -36,7 +36,7 @@ def class_weights(settings: Deciding, classes: Sequence[Label], sizes: Floats) -
 
 def _costs(settings: Deciding, classes: Sequence[Label]) -> Floats:
     if not settings.costs:
-        raise RulecError("needs costs: what it costs to misjudge a row of each class")
+        raise RulecError("'cost' needs costs: what it costs to misjudge a row of each class")
     return per_class(settings.costs, classes)
 
 

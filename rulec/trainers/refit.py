@@ -14,22 +14,22 @@ from rulec.evaluate.rows import Table, numbers
 from rulec.ir import Leaf, Model, NumberSplit, Output, Stats, Tree
 from rulec.ir.tree import successors
 from rulec.passes.flatten import Floats, Ints
-from rulec.trainers.models import saved_cutoff, single_tree_model
+from rulec.trainers.models import single_tree_model
 from rulec.trainers.monotone import held_in_order
 
 
-def refit_tree(old: Predictor, table: Table, labels: "pd.Series[Any]") -> tuple[Model, list[str]]:
+def refit_tree(
+    old: Predictor, table: Table, labels: "pd.Series[Any]", row_weights: Floats
+) -> tuple[Model, list[str]]:
     """The new model, and the ids of the rules that no row reached, which keep their outcomes."""
     evaluator, (output, *others) = old.evaluator, old.ir.outputs
     if others or (tree := evaluator.model.single_tree) is None:
         raise RulecError("refit needs a single tree or rule table, with one output")
     if refusal := old.refusal(table, rows := old.encode(table)):
         raise RulecError(refusal)
-    if len(rows) != len(labels):
-        raise RulecError(f"has {len(rows)} rows and {len(labels)} labels")
     before, leaves = evaluator.leaf_answers(), evaluator.flat.leaf_node
-    counts, sums = _tallies(tree, leaves[evaluator.sums(rows)[1]], labels, output)
-    weights = sums.sum(axis=1) if output.classes else counts[:, 0].astype(float)
+    reached = leaves[evaluator.sums(rows)[1]]
+    counts, weights, sums = _tallies(tree, reached, labels, row_weights, output)
     values = sums / np.where(weights > 0, weights, 1)[:, None]
 
     answers = np.zeros(len(values), dtype=np.int64)
@@ -38,7 +38,7 @@ def refit_tree(old: Predictor, table: Table, labels: "pd.Series[Any]") -> tuple[
     values[leaves[empty]] = (np.eye(values.shape[1])[answers[leaves]] if kept is None else kept)[
         empty
     ]
-    if any(each.direction for each in old.ir.features):
+    if output.directions:
         values = held_in_order(values, weights, lambda node: _in_order(old.ir, tree, node))
     cutoff = _cutoff(output, before.probabilities, answers[leaves])
     answers = np.where(weights > 0, values.argmax(axis=1), answers)
@@ -56,45 +56,54 @@ def refit_tree(old: Predictor, table: Table, labels: "pd.Series[Any]") -> tuple[
     ]
     if cutoff is not None and output.positive is None:
         output = replace(output, positive=output.classes[1])
-    model = single_tree_model(old.ir.features, old.ir.derived, new, output, by_leaf, cutoff)
+    output = replace(output, cutoff=cutoff)
+    model = single_tree_model(old.ir.features, old.ir.derived, new, output, by_leaf)
     return model, [str(evaluator.flat.leaves[leaf].id) for leaf in np.flatnonzero(empty)]
 
 
 def _tallies(
-    tree: Tree, reached: Ints, labels: "pd.Series[Any]", output: Output
-) -> tuple[Ints, Floats]:
-    """By node: the rows of each class; and their weight, or the sum of the numbers."""
+    tree: Tree, reached: Ints, labels: "pd.Series[Any]", weights: Floats, output: Output
+) -> tuple[Ints, Floats, Floats]:
+    """By node: the rows of each class; their weight; and each class's, or the numbers' sum."""
     groups = positions(labels, output.classes) if output.classes else np.zeros(len(labels))
     amounts = np.ones(len(labels)) if output.classes else numbers(labels)
     if not (known := (groups >= 0) & np.isfinite(amounts)).all():
         (label,) = labels.iloc[[row := int(known.argmin())]].tolist()
         place = f"{labels.index.name or 'row'} {labels.index[row]}"
         raise RulecError(f"{place}: {label!r} is not an outcome of the model")
-    totals = np.zeros((len(tree.nodes), len(output.classes) or 1, 2))
-    np.add.at(
-        totals, (reached, groups.astype(int)), np.column_stack([np.ones(len(labels)), amounts])
-    )
+    totals = np.zeros((len(tree.nodes), len(output.classes) or 1, 3))
+    parts = np.column_stack([np.ones(len(labels)), weights, weights * amounts])
+    np.add.at(totals, (reached, groups.astype(int)), parts)
     for index, node in reversed(list(enumerate(tree.nodes))):
         if not isinstance(node, Leaf):
             totals[index] = totals[successors(node)].sum(axis=0)
-    return totals[..., 0].astype(np.int64), totals[..., 1] * (output.class_weights or 1)
+    factors = output.class_weights or 1
+    return (
+        totals[..., 0].astype(np.int64),
+        (totals[..., 1] * factors).sum(axis=1),
+        totals[..., 2] * factors,
+    )
 
 
 def _in_order(model: Model, tree: Tree, index: int) -> tuple[Sequence[int], int]:
     if isinstance(node := tree.nodes[index], Leaf):
         return (), 0
     ordered = isinstance(node, NumberSplit) and list(node.children) == successors(node)
-    return successors(node), model.inputs[node.input].direction * ordered
+    return successors(node), model.outputs[0].directions.get(
+        model.inputs[node.input].name, 0
+    ) * ordered
 
 
 def _cutoff(output: Output, chances: Floats | None, answers: Ints) -> float | None:
-    """The saved cut-off; or, where rules only show one by their outcomes, one that gives those."""
-    if (saved := saved_cutoff(output)) is not None:
-        return saved
-    if chances is None or len(output.classes) != 2 or (answers == chances.argmax(axis=1)).all():
-        return None
+    """The saved cut-off if the outcomes follow it, or else one that gives those outcomes."""
+    if chances is None or len(output.classes) != 2:
+        return output.cutoff
     positive = 1 if output.positive is None else output.classes.index(output.positive)
     risks, adverse = chances[:, positive], answers == positive
+    if output.cutoff is not None and (adverse == (risks >= output.cutoff)).all():
+        return output.cutoff
+    if output.cutoff is None and (answers == chances.argmax(axis=1)).all():
+        return None
     highest, lowest = risks[~adverse].max(initial=0), risks[adverse].min(initial=1)
     if highest >= lowest:
         raise RulecError(

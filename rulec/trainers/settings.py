@@ -14,6 +14,7 @@ from pydantic import (
     create_model,
 )
 
+from rulec.errors import RulecError
 from rulec.formats.schema import checked
 from rulec.ir import Label
 
@@ -57,7 +58,12 @@ class Deciding:
 
 def check_parameters(estimator: Any) -> None:
     with checked():
-        _schema(estimator.__class__).model_validate(vars(estimator), strict=False)
+        valid = _schema(estimator.__class__).model_validate(vars(estimator), strict=False)
+    # Strict validation would refuse NumPy's numbers, which parameter searches pass.
+    for name, value in valid:
+        given = getattr(estimator, name)
+        if any(isinstance(given, kind) and not isinstance(value, kind) for kind in (str, float)):
+            raise RulecError(f"{name}: give {value!r}, not {given!r}")
 
 
 @cache
