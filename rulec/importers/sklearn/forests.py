@@ -1,14 +1,17 @@
 """Trees that are averaged: added from zero, divided by their number, and then the first largest."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from rulec.importers.assembly import Assembly, Head
 from rulec.importers.decisions import cut_on
-from rulec.importers.folding.columns import Table
+from rulec.importers.folding.columns import Column, Table, or_missing
+from rulec.importers.folding.maps import FINITE
 from rulec.importers.links import largest, regression
+from rulec.importers.registry import transform
 from rulec.importers.sklearn.trees import convert_tree, require_numbers, structure
 from rulec.ir import Label, Output, Tree
 from rulec.ir.model import as_labels
@@ -22,7 +25,8 @@ def tree(estimator: Any, table: Table, into: Assembly) -> Head:
 def forest(estimator: Any, table: Table, into: Assembly, members: Any = None) -> Head:
     class_lists = _class_lists(estimator, estimator.n_outputs_)
     trees = []
-    for each in map(structure, members or estimator.estimators_):
+    for member in members or estimator.estimators_:
+        each = structure(member, alone=member is estimator)
         values = [each.value[:, at, : len(classes) or 1] for at, classes in enumerate(class_lists)]
         trees.append(convert_tree(each, np.hstack(values)))
     return _average(estimator, trees, class_lists, table, into)
@@ -83,7 +87,10 @@ def _average(
     into: Assembly,
 ) -> Head:
     columns = into.inputs.of(estimator, table)
-    require_numbers(estimator.predict, columns, table.sparse)
+    if getattr(estimator, "_preprocessor", None) is None:
+        require_numbers(estimator.predict, columns, table.sparse)
+    else:
+        columns = _encoded(estimator, columns, into)
     sums = into.add(trees, columns, [0.0] * sum(len(classes) or 1 for classes in class_lists))
     means = tuple(each / len(trees) if len(trees) > 1 else each for each in sums)
     if not class_lists[0]:
@@ -91,3 +98,15 @@ def _average(
     remaining = iter(means)
     shares = [[next(remaining) for _ in classes] for classes in class_lists]
     return Head(tuple(map(largest, shares, shares, class_lists)), means, estimator.predict_proba)
+
+
+def _encoded(estimator: Any, columns: Sequence[Column], into: Assembly) -> list[Column]:
+    """With `categorical_features`, an inner encoder numbers those columns where they stand."""
+    marked = estimator.is_categorical_
+    words = Table(list(compress(columns, marked)))
+    codes = iter(transform(estimator._categorical_encoder, words, into).columns or ())
+    encoded = [next(codes) if mark else each for each, mark in zip(columns, marked, strict=True)]
+    first, *_ = getattr(estimator, "estimators_", [estimator])
+    for column in encoded:
+        column.require(or_missing(FINITE, first._support_missing_values(np.zeros((1, 1)))))
+    return encoded

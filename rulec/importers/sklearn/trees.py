@@ -11,22 +11,26 @@ from scipy import sparse
 from rulec.errors import RulecError
 from rulec.importers.floats import through_float32
 from rulec.importers.folding.columns import Column, or_missing
-from rulec.importers.folding.maps import FINITE
-from rulec.importers.linked import check_fields
+from rulec.importers.folding.maps import FINITE, at_most, points
+from rulec.importers.linked import Fork, check_fields, linked_tree, set_bits
 from rulec.importers.registry import ESTIMATORS, known_class
 from rulec.importers.source import refuses
 from rulec.ir import Leaf, Node, NumberSplit, Stats, Tree
 from rulec.passes.flatten import Floats
 
 _FIELDS = """left_child right_child feature threshold impurity n_node_samples
-weighted_n_node_samples missing_go_to_left""".split()
+weighted_n_node_samples missing_go_to_left split_kind left_cat_bitset""".split()
+_BY_SET = 1
+"""The `split_kind` of a set of categories. Lower kinds are cuts and leaves."""
 
 
-def structure(member: Any) -> Any:
+def structure(member: Any, *, alone: bool = False) -> Any:
     """The `tree_` of an ensemble's member, once it is known to be safe to follow."""
     known = known_class(ESTIMATORS, member, ("predict", "apply"))
     if not (known and known.__name__.startswith("DecisionTree")):
         raise RulecError(f"its members are {type(member).__name__}; fit it with decision trees")
+    if not alone and getattr(member, "_preprocessor", None) is not None:
+        raise RulecError("each of its trees encodes categories itself; put an encoder before it")
     tree = member.tree_
     if not 0 < tree.node_count <= tree.capacity:
         raise RulecError("a tree's node count is damaged")
@@ -72,7 +76,29 @@ def convert_tree(tree: Any, values: Floats, inputs: Any = None) -> Tree:
             nodes.append(NumberSplit(index, (), (left,), right, stats(rows)))
         else:
             nodes.append(NumberSplit(index, (cut,), (left, right), missing, stats(rows)))
+    stored = tree.__getstate__()["nodes"]
+    if "split_kind" in stored.dtype.names and stored["split_kind"].max() >= _BY_SET:
+        return _with_sets(nodes, stored)
     return Tree(tuple(nodes))
+
+
+def _with_sets(nodes: Sequence[Node], stored: Any) -> Tree:
+    """`nodes` took every split for a cut."""
+    if stored["split_kind"].max() > _BY_SET:
+        raise RulecError("splits categories at random, by a hash; put an encoder before it")
+
+    def node_at(link: int) -> Leaf | Fork:
+        if isinstance(node := nodes[link], Leaf):
+            return node
+        each = stored[link]
+        missing = bool(each["missing_go_to_left"])
+        if each["split_kind"] == _BY_SET:
+            left = points([*map(float, set_bits(each["left_cat_bitset"])), *[math.nan] * missing])
+        else:
+            left = at_most(float(through_float32(each["threshold"][None])[0]), missing=missing)
+        return node.input, left, int(each["left_child"]), int(each["right_child"]), node.stats
+
+    return linked_tree(0, node_at)
 
 
 def require_numbers(
