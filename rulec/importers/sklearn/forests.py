@@ -100,13 +100,13 @@ def _average(
     return Head(tuple(map(largest, shares, shares, class_lists)), means, estimator.predict_proba)
 
 
-def _encoded(estimator: Any, columns: Sequence[Column], into: Assembly) -> list[Column]:
+def _encoded(estimator: Any, columns: Sequence[Column], into: Assembly) -> tuple[Column, ...]:
     """With `categorical_features`, an inner encoder numbers those columns where they stand."""
     marked = estimator.is_categorical_
-    words = Table(list(compress(columns, marked)))
+    words = Table(tuple(compress(columns, marked)))
     codes = iter(transform(estimator._categorical_encoder, words, into).columns or ())
     encoded = [next(codes) if mark else each for each, mark in zip(columns, marked, strict=True)]
     first, *_ = getattr(estimator, "estimators_", [estimator])
     for column in encoded:
         column.require(or_missing(FINITE, first._support_missing_values(np.zeros((1, 1)))))
-    return encoded
+    return tuple(encoded)

@@ -111,12 +111,13 @@ def _read(
     stored = model["trees"][: model["iteration_indptr"][rounds] if rounds else None]
     if not stored or len(model["trees"]) != int(model["gbtree_model_param"]["num_trees"]):
         raise RulecError("the XGBoost model lacks some of its trees; train or save it again")
-    step, drops = leaf_width(stored[0]), gradient.get("weight_drop")
+    step, drops = leaf_width(stored[0]), gradient.get("weight_drop") or model.get("weight_drop")
+    through_base = wrapped and gradient["name"] == "dart"  # Later releases have only gbtree.
 
     def weigh(number: int, base: Singles, leaves: Singles) -> Singles:
         if not drops:
             return leaves
-        return ((base + leaves) - base if wrapped else leaves) * np.float32(drops[number])
+        return ((base + leaves) - base if through_base else leaves) * np.float32(drops[number])
 
     scores: list[Expr] = []
     for first in range(0, width, step):
