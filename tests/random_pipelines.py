@@ -8,14 +8,18 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from sklearn import ensemble, feature_selection, impute, model_selection, preprocessing, tree
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 
 import rulec
+
+try:
+    from imblearn.over_sampling import RandomOverSampler
+    from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+except ImportError:  # It lags behind the newest scikit-learn.
+    RandomOverSampler = None
 
 NUMBERS, CATEGORIES = ["normal", "skewed", "count", "large"], ["word", "code"]
 
@@ -207,7 +211,7 @@ def random_pipeline(seed):
         steps.append(preprocessing.StandardScaler(with_mean=False))
     if draw.flag(0.2):
         steps.append(feature_selection.VarianceThreshold(0.01))
-    if task != "value" and draw.flag(0.15):
+    if task != "value" and draw.flag(0.15) and RandomOverSampler:
         steps.append(RandomOverSampler(random_state=0))
     build = make_sampling_pipeline if hasattr(steps[-1], "fit_resample") else make_pipeline
     whole = (

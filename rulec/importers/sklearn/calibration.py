@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import sklearn
+from sklearn.utils.fixes import parse_version
 
 from rulec.errors import RulecError
 from rulec.importers.assembly import Assembly, Head
@@ -14,6 +16,8 @@ from rulec.ir import Expr, Label, Name, call
 from rulec.ir.model import as_labels
 
 _ARMS = 8
+_BY_LOGITS = parse_version(sklearn.__version__).release >= (1, 10)
+"""Earlier releases calibrate raw scores if there are any, and else plain probabilities."""
 
 
 def calibrated(estimator: Any, table: Table, into: Assembly) -> Head:
@@ -28,9 +32,13 @@ def calibrated(estimator: Any, table: Table, into: Assembly) -> Head:
 
 
 def _fold(fold: Any, head: Head, classes: Sequence[Label], into: Assembly) -> list[Expr]:
-    (output,), by_score = head.outputs, hasattr(fold.estimator, "decision_function")
+    (output,) = head.outputs
+    by_score = hasattr(fold.estimator, "decision_function") and not _BY_LOGITS
     given = list(head.scores if by_score else output.probabilities)
     given = [into.let("response", each) for each in (given[-1:] if len(classes) == 2 else given)]
+    if _BY_LOGITS and fold.method != "isotonic":
+        given = _logits(given, fold.method, head.single, into)
+        by_score = True
     if fold.method == "temperature":
         return _temperature(fold.calibrators[0], given, by_score, head.single, into)
     if fold.method not in ("sigmoid", "isotonic"):
@@ -46,6 +54,16 @@ def _fold(fold: Any, head: Head, classes: Sequence[Label], into: Assembly) -> li
     )
     shares = [by_class[each] / total if each in by_class else 0.0 for each in classes]
     return [call("if", call("==", total, 0), 1 / len(classes), share) for share in shares]
+
+
+def _logits(chances: Sequence[Expr], method: str, single: bool, into: Assembly) -> list[Expr]:
+    """A softmax ignores a shift, so for a temperature plain logarithms serve."""
+    least = float(np.finfo(np.float32 if single else np.float64).eps)
+    kept = [into.let("kept", call("min", call("max", p, least), 1 - least)) for p in chances]
+    odds: list[Expr] = [narrow(p / narrow(1 - p, single), single) for p in kept]
+    if method == "temperature":
+        odds = [narrow(1 - kept[0], single), *kept] if len(kept) == 1 else [*kept]
+    return [into.let("odds", narrow(call("log", each), single)) for each in odds]
 
 
 def _sigmoid(calibrator: Any, x: Expr, single: bool, into: Assembly) -> Expr:
