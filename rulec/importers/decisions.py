@@ -36,6 +36,10 @@ def decide_on_raw(output: Output, assembly: Assembly) -> Output:
     if assembly.precision == "float32":  # Its rounding can pass the bounds of a double sum.
         low, high = -_FAR, _FAR
     first, last = label(np.array([low, high])).tolist()
+    # Rounding can make a level stretch of a calibration wobble about the threshold.
+    changes = np.diff(label(np.linspace(-20, 20, 1001).clip(low, high)))
+    if np.count_nonzero(changes) > (first != last):
+        return output
     if first == last:
         return replace(output, value=first)
     return replace(output, value=cut_on(Name(name), lambda x: label(x) == first, low, high, first))

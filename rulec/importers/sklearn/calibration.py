@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 import sklearn
 from sklearn.utils.fixes import parse_version
 
@@ -18,6 +19,8 @@ from rulec.ir.model import as_labels
 _ARMS = 8
 _BY_LOGITS = parse_version(sklearn.__version__).release >= (1, 10)
 """Earlier releases calibrate raw scores if there are any, and else plain probabilities."""
+_BY_WEIGHTS = parse_version(scipy.__version__).release >= (1, 18)
+"""Whether SciPy draws a line by weighing its two ends, and not by its slope."""
 
 
 def calibrated(estimator: Any, table: Table, into: Assembly) -> Head:
@@ -88,6 +91,12 @@ def _isotonic(calibrator: Any, x: Expr, _: bool, into: Assembly) -> Expr:
             name, _piecewise(x, "<=" if single else "<", list(ends), float(values[count - 1]))
         )
 
+    if single and _BY_WEIGHTS:
+        start, end = looked_up("knot", knots), looked_up("knot", knots[1:])
+        width = into.let("width", narrow(end - start))
+        upper = narrow(narrow(narrow(x - start) / width) * looked_up("height", heights[1:]))
+        lower = narrow(narrow(narrow(end - x) / width) * looked_up("height", heights))
+        return narrow(upper + lower)
     run = into.let("run", narrow(x - looked_up("knot", knots), single))
     rise = into.let("rise", narrow(looked_up("slope", slopes) * run, single))
     return narrow(rise + looked_up("height", heights), single)
