@@ -66,7 +66,7 @@ def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) ->
         groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
         held = held_out(groups, options.holdout, options.seed)
         parameters = _parameters(options, labels[~held], classifies)
-        if (least := _rare_size(features)) and not options.min_category_size:
+        if not options.min_category_size and (least := _rare_size(features)):
             parameters["min_category_size"] = least
             notes.append(
                 f"Categories of under {least} rows stay together; --min-category-size sets that."

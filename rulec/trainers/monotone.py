@@ -62,10 +62,9 @@ def directions(
             found[index] = direction
         if found.any() and len(output.classes) not in (0, 2):
             raise RulecError("needs a quantity or two classes")
+        values = dict(zip(names, columns, strict=True))
         for index in np.flatnonzero(found).tolist():
-            for name, slope in _slopes(
-                names[index], dict(zip(names, columns, strict=True)), derived
-            ):
+            for name, slope in _slopes(names[index], values, derived):
                 place, follows = names.index(name), slope * found[index]
                 if not follows or found[place] == -follows:
                     raise RulecError(

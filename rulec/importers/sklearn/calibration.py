@@ -63,9 +63,10 @@ def _logits(chances: Sequence[Expr], method: str, single: bool, into: Assembly) 
     """A softmax ignores a shift, so for a temperature plain logarithms serve."""
     least = float(np.finfo(np.float32 if single else np.float64).eps)
     kept = [into.let("kept", call("min", call("max", p, least), 1 - least)) for p in chances]
-    odds: list[Expr] = [narrow(p / narrow(1 - p, single), single) for p in kept]
     if method == "temperature":
         odds = [narrow(1 - kept[0], single), *kept] if len(kept) == 1 else [*kept]
+    else:
+        odds = [narrow(p / narrow(1 - p, single), single) for p in kept]
     return [into.let("odds", narrow(call("log", each), single)) for each in odds]
 
 
