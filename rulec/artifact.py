@@ -16,6 +16,8 @@ from rulec.ir import Label, Model
 from rulec.passes.grid import Grid
 
 MANIFEST_SUFFIX = ".rulec.json"
+UNDECIDED = -2
+"""The class that an integer header gives for a near tie, if it was asked not to settle them."""
 
 
 def checksum(content: bytes) -> int:
@@ -57,6 +59,9 @@ class FixedPoint(_Record):
     value_scale: int
     probability_scale: int
     score_scale: int
+    undecided_within: float | None = None
+    """If a row may be undecided, how close the two largest scores of its contest then are."""
+    flash_budget: int | None = None
 
 
 class Manifest(_Record):
@@ -92,6 +97,10 @@ class Files(Mapping[str, bytes]):
 
     contents: Mapping[str, bytes]
     manifest: Manifest
+    notes: tuple[str, ...] = ()
+    """What was chosen for the user."""
+    warnings: tuple[str, ...] = ()
+    """Where the options keep part of the model out of reach."""
 
     def __getitem__(self, name: str) -> bytes:
         return self.contents[name]

@@ -1,6 +1,6 @@
 """The error that rulec raises for everything it refuses."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -22,6 +22,12 @@ def located(place: object) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
+def some(texts: Sequence[str], shown: int = 10, separator: str = ", ") -> str:
+    """For a message: the first few, and how many more there are."""
+    more = [f"and {len(texts) - shown:,} more"] * (len(texts) > shown)
+    return separator.join([*texts[:shown], *more])
+
+
 def nearest(name: object, known: Iterable[str], alike: float = 0.6) -> str | None:
     """The known name that `name` is probably a misspelling of."""
     folded = {each.casefold(): each for each in known}
@@ -36,7 +42,7 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> RulecError:
     if near := nearest(name, names):
         hint = f"did you mean {near!r}?"
     elif names:
-        hint = "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+        hint = "choose from " + some(names, 20)
     else:
         hint = "there are none"
     return RulecError(f"unknown {kind} {name!r}; {hint}")

@@ -26,6 +26,7 @@ TARGETS = [
     "java",
     "onnx",
 ]
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 ENGINES = ["sqlite", "duckdb", "postgres", "mysql", "spark"]
 """Spark is slow to plan a query, so it is left out of `TARGETS`, which many tests go through."""
 

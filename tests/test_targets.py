@@ -18,9 +18,8 @@ from rulec.runners.c import find_compiler
 from rulec.targets.c_fixed.arithmetic import routines
 from tests.cases import CASES, FRAME, NUMBERS, RISK
 from tests.golden import GOLDEN, REFUSALS, folder_of
-from tests.support import TARGETS, assert_agrees, need_program, verdicts, verified
+from tests.support import STRICT, TARGETS, assert_agrees, need_program, verdicts, verified
 
-STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 TREE = rulec.CARTClassifier(max_depth=3).fit(FRAME, verdicts(RISK))
 
 
@@ -41,11 +40,6 @@ def test_c_is_clean_and_models_share_a_program(compiler, tmp_path):
     for name, model in models.items():
         rulec.compile(model, "c", name=name).write(tmp_path)
         lines.append(f'#include "{name}.c"')
-        for optimize in () if (name, "c-fixed") in REFUSALS else ("size", "speed"):
-            rulec.compile(model, "c-fixed", name=f"{name}_{optimize}", optimize=optimize).write(
-                tmp_path
-            )
-            lines += [f'#include "{name}_{optimize}.h"'] * 2
     (tmp_path / "all.c").write_text("\n".join([*lines, ""]))
     done = build(tmp_path, *STRICT, "-O2", "-c", "all.c", compiler=compiler)
     assert done.returncode == 0, done.stderr[:3000]
@@ -89,7 +83,10 @@ def test_c_fixed_has_no_floating_point(case, tmp_path):
 def test_integer_arithmetic_is_the_hardwares(tmp_path):
     ops = {"add": np.add, "multiply": np.multiply, "divide": np.divide}
     body = render(
-        "c-fixed/arithmetic.h.j2", name="t", NAME="T", routines=routines(["log", "exp", "float32"])
+        "c-fixed/parts/arithmetic.h.j2",
+        name="t",
+        NAME="T",
+        routines=routines(["log", "exp", "float32"]),
     )
     exports = [f"uint64_t {op}_(uint64_t a, uint64_t b) {{ return t_{op}(a, b); }}" for op in ops]
     exports += [
@@ -126,7 +123,8 @@ def test_integer_arithmetic_is_the_hardwares(tmp_path):
     ("values", "kind", "scale"),
     [
         ([0, 254], "uint8_t", 1),
-        ([0, 255], "int16_t", 1),
+        ([0, 255], "uint8_t", 1),
+        ([0, 256], "uint16_t", 1),
         ([-1.5, 12.7], "int8_t", 10),
         ([0.001, 70], "int32_t", 1000),
     ],
@@ -136,7 +134,7 @@ def test_c_fixed_takes_its_type_and_scale_from_data(values, kind, scale, tmp_pat
     tree = rulec.CARTClassifier().fit(frame, [0, 1])
     files = rulec.compile(tree, "c-fixed", data=frame)
     assert f"typedef {kind} model_value_t".encode() in files["model.h"]
-    assert files.manifest.fixed_point.grid.scales == (scale,)
+    assert files.manifest.fixed_point.grid.axes[0].scale == scale
     files.write(tmp_path)
     (result,) = verified(tree, tmp_path, frame).results
     assert (result.mismatches, result.moved_rows) == (0, 0)
@@ -209,7 +207,7 @@ def test_the_fingerprint_is_in_every_file_but_the_rule_table(target):
         ("c", {"name": "math"}, "would hide"),
         ("java", {"package": "a;b"}, "not a Java package"),
         ("c-fixed", {"scale": 0}, "greater than 0"),
-        ("c-fixed", {"scale": [1, 2]}, "2 numbers for 4 features"),
+        ("c-fixed", {"scale": [1, 2]}, "2 values for 4 features"),
         ("c-fixed", {"scale": {"agee": 1}}, "did you mean 'age'"),
     ],
 )

@@ -1,5 +1,6 @@
 """`rulec.compile`."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,17 @@ def compile(
 
     `data` goes to `load`, and to a target that has a use for rows.
     """
-    loaded = load(model, data=data)
+    files = _compiled(load(model, data=data), target, name, data, options)
+    for warning in files.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return files
+
+
+def _compiled(
+    loaded: LoadedModel, target: str, name: str | None, data: Table, options: Mapping[str, Any]
+) -> Files:
     if "data" in find_target(str(target)).options.model_fields:
-        options["data"] = data
+        options = {**options, "data": data}
     name = loaded.name if name is None else str(name)
     return emit(loaded.ir, target, name, loaded.fingerprint, options, loaded.document)
 
@@ -35,7 +44,7 @@ def compile_targets(
 ) -> dict[Path, Files]:
     """Each target's files, by their subfolder."""
     return {
-        folder / title.replace(":", "-"): compile(model, title, name=name, data=data, **options)
+        folder / title.replace(":", "-"): _compiled(model, title, name, data, options)
         for title, options in targets.items()
     }
 

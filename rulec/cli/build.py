@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import Database, Trust, load_with_rows, progress
+from rulec.cli.console import Database, Trust, load_with_rows, progress, show_warnings
 from rulec.errors import located
 from rulec.files import write_files
 
@@ -54,6 +54,10 @@ def build(
         report = verify_targets(model, found, rows, database, report_progress)
     if training:
         show_training(training)
+    for files in compiled.values():
+        show_warnings(files)
+        for note in files.notes:
+            print(f"{files.manifest.title}: {note}")
     print(f"Wrote {folder}.", end=" ")
     show_report(report)
     raise typer.Exit(exit_status(report, strict=strict))

@@ -16,11 +16,19 @@ from rulec.cli.console import (
     given,
     load_with_rows,
     pairs,
+    show_warnings,
 )
 from rulec.errors import RulecError
 from rulec.files import write_files
 
 _TARGETS = "rules, csv, markdown, dmn, sql, sql:DIALECT, c, c-fixed, java or onnx. May be repeated."
+_EACH = "[FEATURE=]NUMBER"
+
+
+def _fixed(text: str, metavar: str | None = None) -> Any:
+    return Option(
+        help=text, metavar=metavar, rich_help_panel="Options for c-fixed", show_default=False
+    )
 
 
 def compile(
@@ -45,19 +53,31 @@ def compile(
         bool, Option("--flag-outside", help="sql: flag inputs outside what training saw.")
     ] = False,
     package: Annotated[str | None, Option(help="java: the package.")] = None,
-    scale: Annotated[
-        list[str] | None, Option(metavar="[FEATURE=]NUMBER", help="c-fixed: steps per unit.")
-    ] = None,
     data: Annotated[
         Path | None, Option(help="Rows, for scales, views' figures, --flag-outside and CatBoost.")
     ] = None,
-    optimize: Annotated[str | None, Option(help="c-fixed: size or speed.")] = None,
     outcomes_only: Annotated[
         bool, Option("--outcomes-only", help="rules: leave out the probabilities.")
     ] = False,
     simplify: Annotated[
         bool, Option("--simplify", help="rules: merge rules with equal outputs.")
     ] = False,
+    scale: Annotated[
+        list[str] | None, _fixed("Steps per unit, or a format such as Q4.12.", _EACH)
+    ] = None,
+    gain: Annotated[list[str] | None, _fixed("What one step adds, as for an ADC.", _EACH)] = None,
+    offset: Annotated[list[str] | None, _fixed("What the integer 0 stands for.", _EACH)] = None,
+    unit: Annotated[list[str] | None, _fixed("For the header's comment.", "[FEATURE=]TEXT")] = None,
+    input_type: Annotated[str | None, _fixed("int8, uint8, ... int64, or float32.", "TYPE")] = None,
+    missing: Annotated[bool | None, _fixed("Reserve an integer for a missing value.")] = None,
+    output_scale: Annotated[int | None, _fixed("Steps per unit of a value or score.", "N")] = None,
+    optimize: Annotated[str | None, _fixed("size, speed or constant-time.", "GOAL")] = None,
+    flash_budget: Annotated[
+        str | None, _fixed("The fastest that fits, such as 8k.", "SIZE")
+    ] = None,
+    undecided: Annotated[bool | None, _fixed("Report a near tie; do not settle it.")] = None,
+    self_test: Annotated[bool | None, _fixed("Add rows with Python's answers.")] = None,
+    arduino: Annotated[bool | None, _fixed("Make the folder an Arduino library.")] = None,
     label: Label = None,
     positive: Positive = None,
     trust: Trust = False,
@@ -73,8 +93,23 @@ def compile(
         "form": form,
         "flag_outside": flag_outside or None,
         "package": package,
-        "scale": _scales(scale or [], model.feature_names),
+        **{
+            option: _by_feature(texts or [], f"--{option}", model.feature_names)
+            for option, texts in {
+                "scale": scale,
+                "gain": gain,
+                "offset": offset,
+                "unit": unit,
+            }.items()
+        },
+        "input_type": input_type,
+        "missing": missing,
+        "output_scale": output_scale,
         "optimize": optimize,
+        "flash_budget": flash_budget,
+        "undecided": undecided,
+        "self_test": self_test,
+        "arduino": arduino,
         "outcomes_only": outcomes_only or None,
         "simplify": simplify or None,
         "label": label,
@@ -89,7 +124,8 @@ def compile(
         raise typer.Exit(Exit.FINDING if stale else Exit.OK)
     write_files(contents_by_path(compiled, path))
     for folder, files in compiled.items():
-        print(*(f"Wrote {folder / each}." for each in files), sep="\n")
+        print(*(f"Wrote {folder / each}." for each in files), *files.notes, sep="\n")
+        show_warnings(files)
 
 
 def _share_out(options: dict[str, Any], titles: Sequence[str]) -> dict[str, dict[str, Any]]:
@@ -108,7 +144,7 @@ def _share_out(options: dict[str, Any], titles: Sequence[str]) -> dict[str, dict
     return shares
 
 
-def _scales(texts: Sequence[str], features: Sequence[str]) -> dict[str, str]:
-    """A bare number is the scale of every feature that is not named."""
+def _by_feature(texts: Sequence[str], flag: str, features: Sequence[str]) -> dict[str, str]:
+    """A bare value is for every feature that is not named."""
     common = {name: text for text in texts if "=" not in text for name in features}
-    return common | pairs([text for text in texts if "=" in text], "--scale")
+    return common | pairs([text for text in texts if "=" in text], flag)

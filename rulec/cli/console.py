@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from rulec.api import LoadedModel
+    from rulec.artifact import Files
 
 _QUIET_SECONDS = 5
-_SHOWN = 10
 
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file, a rule table or a library's file.")
@@ -99,13 +99,14 @@ def progress() -> Iterator[Callable[[str], None]]:
     yield report
 
 
+def show_warnings(files: "Files") -> None:
+    for warning in files.warnings:
+        say(f"warning: {files.manifest.title}: {warning}")
+
+
 def spare(source: Path, output: Path, flag: str = "-o") -> None:
     if output.resolve() == source.resolve():
         raise RulecError(f"{source}: the output would overwrite it; give another with {flag}")
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + f" and {len(names) - _SHOWN:,} more" * (len(names) > _SHOWN)
 
 
 def pairs(texts: Sequence[str], flag: str) -> dict[str, str]:

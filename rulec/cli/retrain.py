@@ -10,10 +10,9 @@ from rulec.cli.console import (
     Trust,
     load_with_rows,
     progress,
-    some,
     spare,
 )
-from rulec.errors import located
+from rulec.errors import located, some
 
 
 def refit(

@@ -67,7 +67,9 @@ def _details(result: Result) -> str:
         lines.append(
             f"{result.moved_rows:,} data rows moved when they were put on the integer grid."
         )
-    return "\n".join(filter(None, lines))
+    if result.undecided:
+        lines.append(f"{result.undecided:,} near ties were undecided, as the header allows.")
+    return "\n".join(filter(None, [*lines, result.remark]))
 
 
 def exit_status(report: Report, *, strict: bool = True) -> Exit:

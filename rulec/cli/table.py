@@ -13,10 +13,9 @@ from rulec.cli.console import (
     pairs,
     say,
     show,
-    some,
     spare,
 )
-from rulec.errors import RulecError
+from rulec.errors import RulecError, some
 from rulec.files import write_files
 
 if TYPE_CHECKING:

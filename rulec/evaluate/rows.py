@@ -117,6 +117,19 @@ def encode_column(column: pd.Series[Any], feature: Feature) -> Floats:
     return np.array([*codes, np.nan])[places]
 
 
+def training_ranges(model: Model, rows: Floats | None) -> dict[int, tuple[float, float]]:
+    """The ends of each number that the model reads: as it records them, or else in `rows`."""
+    ranges = {}
+    for index, feature in enumerate(model.features):
+        if index not in model.used_inputs or feature.categories:
+            continue
+        if feature.range:
+            ranges[index] = feature.range
+        elif rows is not None and (seen := rows[np.isfinite(rows[:, index]), index]).size:
+            ranges[index] = float(seen.min()), float(seen.max())
+    return ranges
+
+
 def normalize(table: Table, model: Model) -> pd.DataFrame:
     """The table as targets are given it: doubles, and text with None for missing."""
     frame = select(table, model.features)

@@ -36,6 +36,7 @@ def nest(
     condition: Callable[[int, Region], str],
     outcome: Callable[[int, Leaf], Outcome],
     prefer: Callable[[Region, Node], tuple[int, ...]] | None = None,
+    spare_levels: int = _SPARE_LEVELS,
 ) -> Choice[Outcome]:
     """Arrange `tree`, spelling each region of an input and each numbered leaf as told.
 
@@ -57,7 +58,7 @@ def nest(
             choices = branches(node, inputs[node.input])
             depths = [nesting[child] for child, _ in choices]
             deepest = max(depths)
-            is_shallow = prefer and level + deepest < _SPARE_LEVELS
+            is_shallow = prefer and level + deepest < spare_levels
             ranks = {
                 place: (prefer(region, nodes[child]) if prefer else (), depths[place], place)
                 for place, (child, region) in enumerate(choices)

@@ -13,7 +13,7 @@ from rulec.errors import RulecError, located, unknown
 from rulec.ir import Box, Feature, Numbers, Policy, Region
 from rulec.ir.region import above, below
 from rulec.ir.validate import check_feature
-from rulec.passes.grid import EXACT, Grid
+from rulec.passes.grid import EXACT, Axis
 
 Move = Callable[[float], float]
 """From a cut to the one that takes its place. It keeps cuts in order."""
@@ -44,7 +44,7 @@ def steps_around(cut: float, decimals: int) -> tuple[float, float]:
     scale = 10.0**decimals
     if abs(cut) * scale >= EXACT / 8:
         return cut, above(cut)
-    step = Grid((scale,), 64, signed=True, reserves_missing=False).floor(0, cut)
+    step = Axis(scale).floor(cut)
     return step / scale, (step + 1) / scale
 
 

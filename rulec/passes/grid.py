@@ -1,63 +1,102 @@
-"""Integer inputs: `q` stands for the double `q / scale`."""
+"""Integer inputs: each integer `q` stands for one double."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.ir import Categories, Feature, Numbers, Region
+from rulec.ir.region import below
 from rulec.passes.flatten import Floats, Ints
 
 EXACT = 2**53
-"""Wider integers are not all doubles, so no grid goes past this."""
+"""Wider integers are not all doubles, so no row is put on the grid past this."""
+_FLOAT32_INFINITY = 0x7F800000
 
 Run = tuple[int, int]
 
 
+def float32_bits(keys: Ints) -> NDArray[np.uint32]:
+    """The float32 that each integer of a grid of floats stands for. The least is a NaN."""
+    return np.where(keys < 0, 2**31 - keys.clip(min=1 - 2**31), keys).astype(np.uint32)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`q` stands for `q * gain / scale + offset`, worked out in doubles from the left."""
+
+    scale: float = 1.0
+    gain: float = 1.0
+    offset: float = 0.0
+
+    def value(self, q: Any) -> Any:
+        return q * self.gain / self.scale + self.offset
+
+    def floor(self, bound: float) -> int:
+        """The greatest `q` that stands for at most `bound`, where the gain is positive."""
+        grid = Grid((self,), 64, signed=True, reserves_missing=False)
+        return grid.present[0] + grid.count(0, bound) - 1
+
+    def steps(self, value: Any) -> Any:
+        """About the `q` that stands for `value`, not yet rounded."""
+        return (value - self.offset) * self.scale / self.gain
+
+
 @dataclass(frozen=True)
 class Grid:
-    scales: tuple[float, ...]
+    axes: tuple[Axis, ...]
     bits: int
     signed: bool
     reserves_missing: bool
+    floats: bool = False
+    """Whether `q` counts the float32 values in order, from zero. The axes then play no part."""
 
-    @property
+    @cached_property
     def limits(self) -> Run:
         """The ends of the integer type."""
         low = -(1 << self.bits - 1) if self.signed else 0
         return low, low + (1 << self.bits) - 1
 
-    @property
+    @cached_property
     def missing(self) -> int | None:
         return self.limits[not self.signed] if self.reserves_missing else None
 
-    @property
+    @cached_property
     def present(self) -> Run:
-        """The least and greatest integer that is a value."""
+        """The least and greatest integer that is not `missing`."""
         low, high = self.limits
         return low + (low == self.missing), high - (high == self.missing)
 
-    def floor(self, index: int, value: float) -> int:
-        """The greatest `q` with `q / scale <= value`; one below `present` if there is none."""
-        scale, (low, high) = self.scales[index], self.present
-        if value >= high / scale:
-            return high
-        if value < low / scale:
-            return low - 1
-        q = math.floor(value * scale)
-        while q / scale > value:
-            q -= 1
-        while (q + 1) / scale <= value:
-            q += 1
-        return q
+    def value(self, index: int, q: Any) -> Any:
+        """What an integer, or each of an array, stands for."""
+        if not self.floats:
+            return self.axes[index].value(q)
+        size = np.minimum(np.abs(q), _FLOAT32_INFINITY).astype(np.uint32).view(np.float32)
+        return np.where(np.less(q, 0), -size, size).astype(np.float64)[()]
+
+    def nearest(self, index: int, values: Floats) -> Ints:
+        """The nearest integers, as far as the type reaches. None of `values` is missing."""
+        with np.errstate(over="ignore"):
+            if self.floats:
+                size = np.abs(values).astype(np.float32).view(np.int32).astype(np.int64)
+                return np.where(values < 0, -size, size)
+            steps = np.rint(self.axes[index].steps(values))
+        low, high = self.present
+        return np.asarray(steps.clip(max(low, -EXACT // 8), min(high, EXACT // 8)), dtype=np.int64)
 
     def category_values(self, feature: Feature) -> list[int]:
-        """The integer of each category: itself if it is one, else its code."""
-        numbers, (low, high) = feature.category_numbers, self.present
-        if all(number.is_integer() and low <= number < high for number in numbers):
-            return [int(number) for number in numbers]
-        return list(range(len(numbers)))
+        """The integer of each category: that of its number if the grid has one, else its code's."""
+        numbers, (low, high) = np.array(feature.category_numbers), self.present
+        if self.floats:
+            is_held = self.value(0, self.nearest(0, numbers)) == numbers
+        else:
+            is_held = (numbers % 1 == 0) & (low <= numbers) & (numbers < high)
+        chosen = numbers if is_held.all() else np.arange(len(numbers), dtype=np.float64)
+        return list(map(int, self.nearest(0, chosen) if self.floats else chosen))
 
     def runs(self, index: int, feature: Feature, region: Region) -> list[Run]:
         """The runs of integers that stand for a member of `region`, `missing` among them."""
@@ -77,39 +116,55 @@ class Grid:
             joined.append((joined.pop()[0] if touches else first, last))
         return joined
 
-    def _number_runs(self, index: int, region: Numbers) -> list[Run]:
-        ends = [
-            (self.floor(index, math.nextafter(low, -math.inf)) + 1, self.floor(index, high))
-            for low, high in region.spans
-        ]
-        return [(first, last) for first, last in ends if first <= last]
-
     def restrict(self, index: int, region: Region) -> Region:
         """Shrink each span until both its ends are on the grid."""
+        missing = region.missing and self.reserves_missing
         if isinstance(region, Categories):
-            return region
-        scale = self.scales[index]
-        spans = [(first / scale, last / scale) for first, last in self._number_runs(index, region)]
-        return Numbers(tuple(spans), region.missing)
+            return Categories(region.codes, missing)
+        ends = (
+            [float(self.value(index, q)) for q in run] for run in self._number_runs(index, region)
+        )
+        return Numbers(tuple((min(each), max(each)) for each in ends), missing)
 
     def snap(self, rows: Floats, features: Sequence[Feature]) -> Floats:
         """Encoded rows, moved to the nearest that the grid has."""
-        snapped = rows.copy()
+        absent = np.isnan(rows)
+        snapped = np.where(absent, 0.0, rows)
         for index, feature in enumerate(features):
             if feature.categories is None:
-                snapped[:, index] = self._nearest(index, rows[:, index]) / self.scales[index]
-            if self.missing is None:
-                snapped[np.isnan(rows[:, index]), index] = 0
-        return snapped
+                snapped[:, index] = self.value(index, self.nearest(index, snapped[:, index]))
+        return np.where(absent & self.reserves_missing, np.nan, snapped)
 
     def integers(self, index: int, column: Floats) -> Ints:
-        """The nearest integers to a numeric input's values."""
+        """The nearest integers to a numeric input's values, some of which may be missing."""
         absent = np.isnan(column)
-        nearest = self._nearest(index, np.where(absent, 0.0, column)).astype(np.int64)
-        return np.where(absent, self.missing or 0, nearest)
+        return np.where(absent, self.missing or 0, self.nearest(index, np.where(absent, 0, column)))
 
-    def _nearest(self, index: int, column: Floats) -> Floats:
-        low, high = self.present
-        with np.errstate(over="ignore"):
-            nearest: Floats = np.rint(column * self.scales[index])
-        return nearest.clip(max(low, -EXACT // 8), min(high, EXACT // 8))
+    def _number_runs(self, index: int, region: Numbers) -> list[Run]:
+        (low, high), runs = self.present, []
+        for least, most in region.spans:
+            start = 0 if least == -math.inf else self.count(index, below(least))
+            stop = self.count(index, most)
+            if start < stop and self.axes[index].gain > 0:
+                runs.append((low + start, low + stop - 1))
+            elif start < stop:
+                runs.append((high - stop + 1, high - start))
+        return runs
+
+    def count(self, index: int, bound: float) -> int:
+        """How many of the integers stand for at most `bound`."""
+        axis, (low, high) = self.axes[index], self.present
+        if bound == math.inf:
+            return high - low + 1
+        first, step = (low, 1) if axis.gain > 0 else (high, -1)
+        near = self.nearest(index, np.array([bound]))[0] if self.floats else axis.steps(bound)
+        guess = step * (round(min(max(float(near), -(2.0**64)), 2.0**64)) - first)
+        # The answer is in `least..most`. Three tries about the guess nearly always find it.
+        least, most, tries = 0, high - low + 1, [guess + 1, guess - 1, guess]
+        while least < most:
+            place = min(max(tries.pop(), least), most - 1) if tries else (least + most) // 2
+            if self.value(index, first + step * place) <= bound:
+                least = place + 1
+            else:
+                most = place
+        return least

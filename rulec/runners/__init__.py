@@ -1,6 +1,6 @@
 """From files on disk to answers, in the real compiler, database or runtime."""
 
-from rulec.runners import c, java, onnx, rules, sql
+from rulec.runners import c, c_fixed, java, onnx, rules, sql
 from rulec.runners.runner import Run, Runner
 
 RUNNERS: dict[str, Runner] = {
@@ -8,7 +8,7 @@ RUNNERS: dict[str, Runner] = {
     "csv": rules.run,
     "sql": sql.run,
     "c": c.run,
-    "c-fixed": c.run_fixed,
+    "c-fixed": c_fixed.run,
     "java": java.run,
     "onnx": onnx.run,
 }

@@ -27,6 +27,8 @@ class Run:
     """An empty folder that is removed afterwards."""
     databases: Mapping[str, str] = field(default_factory=dict)
     """The user's servers, by dialect."""
+    data_rows: int = 0
+    """How many of the first rows are the user's own."""
 
     @property
     def paths(self) -> list[Path]:

@@ -1,6 +1,6 @@
 """What a target is, and what it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -35,6 +35,8 @@ class Job:
         *,
         signature: Signature | None = None,
         fixed_point: FixedPoint | None = None,
+        notes: Sequence[str] = (),
+        warnings: Sequence[str] = (),
         **details: Any,
     ) -> Files:
         """Wrap up the result. `details` go into the manifest, for the target's runner."""
@@ -47,7 +49,7 @@ class Job:
             fixed_point=fixed_point,
             details=details,
         )
-        return Files(contents, manifest)
+        return Files(contents, manifest, tuple(notes), tuple(warnings))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from rulec.evaluate.formulas import Scope
 from rulec.evaluate.intervals import INTERVALS, Interval, interval
 from rulec.ir import Expr
 from rulec.ir.formula import INEXACT, operations
+from rulec.passes.contest import find_contest
 from rulec.passes.flatten import Flags, Floats
 
 AFTER_EXP = 1e-14
@@ -42,6 +43,15 @@ class Bounds:
                 low, high = interval(self._scope[chance])
                 bound[:, place] = error + np.nan_to_num(high - low)
         return bound
+
+    @cached_property
+    def lead(self) -> Floats:
+        """How far the largest score of the model's contest is ahead of the next."""
+        if not (contest := find_contest(self._evaluator.original)):
+            return np.full(len(self._rows), np.inf)
+        scope = Scope(self._evaluator.sums(self._rows)[0], self.model.formulas)
+        scores = np.sort(scope.table(contest.scores, len(self._rows)))
+        return np.asarray(scores[:, -1] - scores[:, -2])
 
     def near_ties(self, predictions: Floats) -> Flags:
         """Where a label is not Python's, but an `exp` within the bound could have chosen it."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulec.artifact import FixedPoint
+from rulec.artifact import UNDECIDED, FixedPoint
 from rulec.evaluate import Answers
 from rulec.passes.flatten import Flags, Floats
 from rulec.verification.bounds import Bounds
@@ -14,6 +14,7 @@ class Comparison(NamedTuple):
     wrong: dict[str, Flags]
     """For each kind of answer, the rows where it differs."""
     near_ties: Flags
+    undecided: Flags
 
     @property
     def mismatches(self) -> Flags:
@@ -26,7 +27,13 @@ def compare(truth: Answers, got: Answers, bounds: Bounds, fixed: FixedPoint | No
         value_unit = 0.0 if bounds.model.is_classifier else 1 / fixed.value_scale
         chance_unit, score_unit = 1 / fixed.probability_scale, 1 / fixed.score_scale
     ties = bounds.near_ties(got.predictions)
-    expected = np.where(ties, got.predictions, truth.predictions)
+    undecided = np.zeros_like(ties)
+    if fixed and fixed.undecided_within is not None:
+        undecided = (got.predictions == UNDECIDED) & (bounds.lead <= fixed.undecided_within)[
+            :, None
+        ]
+        undecided &= truth.valid[:, None]
+    expected = np.where(ties | undecided, got.predictions, truth.predictions)
     wrong = {
         entry: _differ(expected, found, value_unit + bounds.values)
         for entry, found in {"prediction": got.predictions, **got.echoes}.items()
@@ -38,7 +45,7 @@ def compare(truth: Answers, got: Answers, bounds: Bounds, fixed: FixedPoint | No
         wrong["scores"] = _differ(truth.scores, got.scores, score_unit)
     if truth.rules is not None and got.rules is not None:
         wrong["rule"] = truth.rules != got.rules
-    return Comparison(wrong, np.asarray(ties.any(axis=1)))
+    return Comparison(wrong, np.asarray(ties.any(axis=1)), np.asarray(undecided.any(axis=1)))
 
 
 def _differ(expected: Floats, found: Floats, slack: Floats | float) -> Flags:

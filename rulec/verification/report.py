@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from rulec.runners.cortex import Footprint
 from rulec.verification.mismatch import Mismatch
 
 
@@ -30,6 +31,11 @@ class Result:
     near_ties: int = 0
     moved_rows: int = 0
     """Rows of the user's data that moved when they were put on an integer grid."""
+    undecided: int = 0
+    """Near ties that a header, as it was asked to, did not settle."""
+    remark: str = ""
+    footprint: Footprint | None = None
+    """What an integer header takes on a simulated Cortex-M0+."""
     first_mismatch: Mismatch | None = None
     notes: tuple[str, ...] = ()
 
@@ -54,5 +60,5 @@ class Report:
             lines.append(
                 f"{each.target}: {each.status}, {each.mismatches} of {each.rows} rows differ"
             )
-            lines += map(str, filter(None, (*each.notes, each.first_mismatch)))
+            lines += map(str, filter(None, (*each.notes, each.first_mismatch, each.remark)))
         return "\n".join(lines)

@@ -18,6 +18,7 @@ from rulec.formats.model_writer import fingerprint
 from rulec.formats.rules.files import read_table
 from rulec.passes.grid import Grid
 from rulec.runners import RUNNERS, VIEWS, Run
+from rulec.runners.c_fixed import Simulated
 from rulec.verification.report import Report, Result, Status
 from rulec.verification.trial import Trial
 
@@ -135,7 +136,10 @@ class Verifier:
             mismatches=int(comparison.mismatches.sum()),
             near_ties=int(comparison.near_ties.sum()),
             moved_rows=trial.moved_rows,
+            undecided=int(comparison.undecided.sum()),
         )
+        if isinstance(got, Simulated):
+            result = replace(result, remark=got.remark, footprint=got.footprint)
         if result.mismatches:
             note = _STALE if not current else _MISREAD if trial.misreading else _EDITED
             return replace(
@@ -159,7 +163,14 @@ class Verifier:
                 raise RulecError(f"{folder / name} is gone; compile again")
         with TemporaryDirectory(prefix="rulec-") as scratch:
             try:
-                job = Run(manifest, folder, trial.frame, Path(scratch), self.databases)
+                job = Run(
+                    manifest,
+                    folder,
+                    trial.frame,
+                    Path(scratch),
+                    self.databases,
+                    len(trial.data_index),
+                )
                 got = RUNNERS[manifest.target](job)
             except RulecError:
                 raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from rulec.errors import some
 from rulec.formats.notation import Notation, label, type_of, word
 from rulec.ir import Feature, Label, Model
 from rulec.passes.columns import default_names, loosely
@@ -106,5 +107,4 @@ def _kind(feature: Feature) -> str:
 
 
 def _listed(labels: Sequence[Label]) -> str:
-    more = [f"and {len(labels) - _SHOWN:,} more"] * (len(labels) > _SHOWN)
-    return "{" + ", ".join([*map(label, labels[:_SHOWN]), *more]) + "}"
+    return "{" + some([*map(label, labels)], _SHOWN) + "}"

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from rulec.errors import nearest
 from rulec.evaluate.source import HUGE
+from rulec.errors import some
 from rulec.formats.notation import Notation, word
 from rulec.ir import Rule
 from rulec.ir.region import above
@@ -49,9 +50,7 @@ def hidden(subject: Subject) -> Iterator[Finding]:
             if rules.decided_by(place) is None:
                 ahead = _closest(rule, rules.ahead(place, rule.box))
                 ids = [each.id for each in ahead]
-                message = (
-                    f"{word(rule.id)} never decides: its rows go to {_listed(list(map(word, ids)))}"
-                )
+                message = f"{word(rule.id)} never decides: its rows go to {some([*map(word, ids)], _SHOWN)}"
                 is_error = rule.id in knockouts or not knockouts.issuperset(ids)
                 example, line = subject.example(rule.box), subject.line("rule", rule.id)
                 yield Finding(
@@ -92,7 +91,7 @@ def prohibited(subject: Subject, patterns: Sequence[str]) -> Iterator[Finding]:
                 *(f"the derived input {word(names[at])}" for at in through[1:]),
                 *map(word, ids),
             ]
-            read_by = _listed(readers or ["the model"])
+            read_by = some(readers or ["the model"], _SHOWN)
             message = f"{word(names[index])} is prohibited, and is read by {read_by}"
             line = subject.line("rule", ids[0]) if ids else subject.line("input", names[index])
             yield Finding(Check.PROHIBITED, message, True, tuple(ids), line)
@@ -116,15 +115,10 @@ def near_cuts(subject: Subject) -> Iterator[Finding]:
                 if close[0][1] in getattr(rule.box.get(index), "cuts", list)()
             ]
             message = (
-                f"{word(feature.name)} is cut at nearly the same place: {_listed(pairs, '; ')}"
+                f"{word(feature.name)} is cut at nearly the same place: {some(pairs, _SHOWN, '; ')}"
             )
             yield Finding(Check.NEAR_CUTS, message, False, tuple(ids), subject.line("rule", ids[0]))
 
 
 def spell_cut(cut: float) -> str:
     return min(map(Notation().number, (cut, above(cut))), key=len)
-
-
-def _listed(texts: Sequence[str], separator: str = ", ") -> str:
-    more = [f"and {len(texts) - _SHOWN:,} more"] * (len(texts) > _SHOWN)
-    return separator.join([*texts[:_SHOWN], *more])

@@ -18,12 +18,16 @@ _CALLS = {
     "exp": "exp",
     "log": "log",
     "float32": "narrow",
+    "share": "quotient",
 }
 _NEEDS = {
-    "exp": ("add", "multiply", "divide"),
-    "log": ("add", "subtract", "multiply", "divide"),
+    "exp": ("add", "multiply", "divide", "quotient"),
+    "log": ("add", "subtract", "multiply", "divide", "quotient"),
+    "divide": ("quotient",),
     "subtract": ("add",),
 }
+_CODE = {"multiply": 260, "divide": 110, "quotient": 100, "narrow": 130, "exp": 400, "log": 480}
+"""About the bytes of a routine on a Cortex-M0+, where that is not a few."""
 
 
 def bits(value: float) -> str:
@@ -35,6 +39,10 @@ def routines(operations: Iterable[str]) -> set[str]:
     """The routines that a header needs for `operations`."""
     called = {_CALLS[op] for op in operations if op in _CALLS}
     return called.union(*(_NEEDS.get(name, ()) for name in called))
+
+
+def code_of(operations: Iterable[str]) -> int:
+    return sum(_CODE.get(name, 40) for name in routines(operations) - {"add"})
 
 
 class IntegerNotation(CurlyNotation):

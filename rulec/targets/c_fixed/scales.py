@@ -1,100 +1,109 @@
-"""Choosing the integer type and the scales of inputs and outputs."""
+"""Choosing the integer type of the inputs, and what each one's integers stand for."""
 
 import math
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rulec.errors import RulecError, unknown
-from rulec.evaluate.formulas import Scope
-from rulec.evaluate.intervals import INTERVALS, Interval, interval
-from rulec.ir import Expr, Model
-from rulec.passes.flatten import PLAIN, Flat, Floats
-from rulec.passes.grid import EXACT, Grid
+from rulec.errors import RulecError
+from rulec.ir import Model
+from rulec.passes.flatten import Floats
+from rulec.passes.grid import EXACT, Axis, Grid
+from rulec.passes.paths import cuts_by_input
+from rulec.targets.c_fixed.options import FixedOptions, by_feature
 
-Scale = float | Sequence[float] | Mapping[str, float] | None
-
-_TYPES = [(bits, signed) for bits in (8, 16, 32) for signed in (True, False)] + [(64, True)]
-_INT32 = 2**31 - 2
+_TYPES = [(8, False), (8, True), (16, False), (16, True), (32, True), (32, False), (64, True)]
+"""Bits, and whether signed. A Cortex-M0+ loads a narrow unsigned value in one instruction less."""
 _HEADROOM = 16
 """Without data, an input may be this many times the largest value that the model knows of."""
 _FINEST = 9
+_EXTREME = 1e300
 
 
-def choose_grid(model: Model, flat: Flat, scale: Scale, data: Floats | None) -> Grid:
-    """Given scales are kept. Others are powers of ten: the data's own, or the finest that fits."""
-    given, scales, low, high = _given(model, scale), [], 0.0, 0.0
+def choose_grid(model: Model, options: FixedOptions, data: Floats | None) -> Grid:
+    """What is given is kept. Other scales are powers of ten, and the type is the narrowest."""
+    if options.input_type == "float32":
+        if options.scale or options.gain or options.offset or options.missing is False:
+            raise RulecError("float32 inputs take no scale, gain or offset, and NaN is missing")
+        return Grid((Axis(),) * len(model.features), 32, True, True, floats=True)
+    reserves = _reserves_missing(model, options.missing, data)
+    types = [each for each in _TYPES if options.input_type in (None, type_name(*each))]
+    room = Grid((), *(types[0] if options.input_type else (32, True)), reserves).present[1] - 1
+    given, cuts = _given_axes(model, options), cuts_by_input(model)
+    formats = {at: each.bits for at, each in by_feature("scale", options.scale, model).items()}
+
+    axes, ends, codes, least_bits = [], [0.0], [0], max(formats.values(), default=0)
     for index, feature in enumerate(model.features):
         if feature.categories is not None:
-            whole = all(n.is_integer() and abs(n) < _INT32 for n in feature.category_numbers)
+            whole = all(n.is_integer() and abs(n) < room for n in feature.category_numbers)
             numbers = feature.category_numbers if whole else (0, feature.unseen_code)
-            scales.append(1.0)
-            low, high = min(low, numbers[0]), max(high, numbers[-1] + 1)
+            ends += numbers[0], numbers[-1] + 1
+            codes.append(feature.unseen_code)
+            axes.append(Axis())
             continue
         if data is None:
-            known = [*_cuts(flat, index), *(feature.range or ())]
-            values = np.array([0.0, *known]) * _HEADROOM
+            known = [cut for cut in cuts.get(index, ()) if abs(cut) < 1e30]
+            values, headroom = np.array([*known, *(feature.range or ())]), _HEADROOM
         else:
-            values = np.append(data[np.isfinite(data[:, index]), index], 0.0)
-        scales.append(given.get(index) or _power_of_ten(values, exact=data is not None))
-        if index in model.used_inputs or data is not None:
-            low = min(low, float(values.min()) * scales[-1])
-            high = max(high, float(values.max()) * scales[-1])
-    low, high = max(low, -EXACT), min(high, EXACT)
-    reserves = any(not model.features[index].required for index in model.used_inputs)
-    grids = (Grid(tuple(scales), *kind, reserves) for kind in _TYPES)
+            values, headroom = data[np.isfinite(data[:, index]), index], 1
+        scale = _power_of_ten(values * headroom, room, data is not None, feature.decimals)
+        axes.append(given.get(index) or Axis(scale))
+        if data is not None or (index in model.used_inputs and not formats.get(index)):
+            with np.errstate(over="ignore"):
+                steps = axes[-1].steps(values) * headroom
+            ends += steps.min(initial=0), steps.max(initial=0)
+            least_bits = max(least_bits, 32 * (data is None and feature.range is None))
+
+    grids = [Grid(tuple(axes), *kind, reserves) for kind in types]
+    if options.input_type:
+        if max(codes) > room or max(formats.values(), default=0) > grids[0].bits:
+            raise RulecError(f"{options.input_type} is too narrow for the categories or scales")
+        return grids[0]
+    low, high = round(max(min(ends), -EXACT)), round(min(max(ends), EXACT))
+    may_be_unsigned = data is not None and not any(formats.values())
     return next(
         grid
         for grid in grids
-        if grid.present[0] <= round(low) and round(high) <= grid.present[1]
-        if data is not None or (grid.signed and grid.bits >= 32)
+        if grid.present[0] <= low and high <= grid.present[1]
+        if grid.bits >= least_bits and (grid.signed or may_be_unsigned)
     )
 
 
-def _given(model: Model, scale: Scale) -> dict[int, float]:
-    names = [feature.name for feature in model.features]
-    if scale is None:
-        return {}
-    if isinstance(scale, Mapping):
-        for name in scale:
-            if name not in names:
-                raise unknown("feature", name, names)
-        return {names.index(name): each for name, each in scale.items()}
-    if isinstance(scale, Sequence) and len(scale) != len(names):
-        raise RulecError(f"scale has {len(scale)} numbers for {len(names)} features")
-    return dict(enumerate(scale if isinstance(scale, Sequence) else [scale] * len(names)))
+def type_name(bits: int, signed: bool) -> str:
+    return f"{'' if signed else 'u'}int{bits}"
 
 
-def _cuts(flat: Flat, index: int) -> list[float]:
-    cuts: list[float] = flat.cut[(flat.input == index) & (flat.region == PLAIN)].tolist()
-    ends = [
-        end for i, region in flat.regions if i == index for span in region.spans for end in span
-    ]
-    return [cut for cut in cuts + ends if abs(cut) < 1e30]
+def _reserves_missing(model: Model, asked: bool | None, data: Floats | None) -> bool:
+    """Telling a missing value apart costs flash and time, so rows without any do without."""
+    optional = [index for index in sorted(model.used_inputs) if not model.features[index].required]
+    if asked is not None:
+        return asked
+    return bool(optional) if data is None else bool(np.isnan(data[:, optional]).any())
 
 
-def _power_of_ten(values: Floats, *, exact: bool) -> float:
-    largest = float(np.abs(values).max())
-    fitting = min(math.floor(math.log10(_INT32 / largest)), 300) if largest > 1e-290 else 0
+def _given_axes(model: Model, options: FixedOptions) -> dict[int, Axis]:
+    scales = {at: each.steps for at, each in by_feature("scale", options.scale, model).items()}
+    gains = by_feature("gain", options.gain, model)
+    offsets = by_feature("offset", options.offset, model)
+    axes = {
+        index: Axis(scales.get(index, 1.0), gains.get(index, 1.0), offsets.get(index, 0.0))
+        for index in {*scales, *gains, *offsets}
+    }
+    for index, axis in sorted(axes.items()):
+        if not max(abs(axis.offset) / EXACT, 1 / _EXTREME) < abs(axis.gain) / axis.scale < 1e280:
+            name = model.features[index].name
+            raise RulecError(f"a step of {name!r} is too small or too large for a double to hold")
+    return axes
+
+
+def _power_of_ten(values: Floats, room: int, are_data: bool, declared: int | None) -> float:
+    """The fewest decimals that are declared or that hold the data, else the most that fit."""
+    largest = float(np.abs(values).max(initial=0))
+    fitting = min(math.floor(math.log10(room / largest)), 290) if largest > 1e-280 else 0
     # Past nine decimals, only inputs that are themselves tiny need a finer scale.
     digits = min(fitting, max(_FINEST, fitting - 3))
-    for fewer in range(digits if exact else 0):
+    if declared is not None:
+        digits = min(digits, declared)
+    for fewer in range(digits if are_data else 0):
         if (np.rint(values * 10.0**fewer) / 10.0**fewer == values).all():
             return float(10**fewer)
     return float(f"1e{digits}")
-
-
-def largest(model: Model, flat: Flat, results: Sequence[Expr]) -> float:
-    """A bound on the size of `results`, over all rows."""
-    ends = []
-    for extreme in (np.minimum, np.maximum):
-        per_tree = extreme.reduceat(flat.values, flat.first_leaf[:-1])
-        ends.append((flat.base + np.add.reduceat(per_tree, flat.first_tree[:-1])).ravel())
-    sums = {name: Interval(ends[0][at], ends[1][at]) for name, at in flat.sum_place.items()}
-    scope = Scope(sums, model.formulas, INTERVALS)
-    return max((abs(float(end)) for each in results for end in interval(scope[each])), default=0.0)
-
-
-def output_shift(bound: float, bits: int) -> int:
-    """The power of two that makes the best use of a signed type, with a bit to spare."""
-    return min(30, bits - 2 - math.frexp(bound)[1])

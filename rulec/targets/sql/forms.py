@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from rulec.errors import RulecError
-from rulec.evaluate.rows import encode
+from rulec.evaluate.rows import encode, training_ranges
 from rulec.formats.names import Names, snake
 from rulec.ir import Model
 from rulec.layouts.results import result_columns
@@ -144,20 +144,18 @@ class Forms:
 
 
 def _ranges(model: Model, data: Any) -> dict[int, tuple[float, float]]:
-    """The least and greatest value in training of each number that the model reads."""
-    ranges, rows = {}, None if data is None else encode(data, model.features, model.unused_features)
+    rows = None if data is None else encode(data, model.features, model.unused_features)
+    ranges = training_ranges(model, rows)
     for index, feature in enumerate(model.features):
-        if index not in model.used_inputs or feature.categories:
-            continue
-        if feature.range:
-            ranges[index] = feature.range
-        elif rows is None:
+        if (
+            rows is None
+            and index in model.used_inputs
+            and not (feature.range or feature.categories)
+        ):
             raise RulecError(
                 f"the model does not record the range of {feature.name!r}; "
                 "for flag_outside, give its training rows as data"
             )
-        elif (seen := rows[np.isfinite(rows[:, index]), index]).size:
-            ranges[index] = float(seen.min()), float(seen.max())
     return ranges
 
 

@@ -1,0 +1,82 @@
+"""Trees as `if ... else`: the fastest form, and the one that people can read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from rulec.ir import Categories, Feature, Leaf, Model, Node, Region, Tree
+from rulec.layouts.branches import Choice, nest
+from rulec.passes.grid import Grid, Run
+from rulec.targets.c_fixed.columns import integer
+from rulec.targets.curly import Constant, Constants, wrapped
+
+_SPARE_LEVELS = 24
+"""C99 promises 127 levels of blocks, and an `if` with braces takes two."""
+_MAX_DEPTH = 200
+"""Compilers recurse on a chain of `else if`, so a deeper tree is always a table."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Regions of an input, as conditions on the row `x`."""
+
+    model: Model
+    grid: Grid
+    constants: Constants
+    missing: str
+    """The name of the integer that stands for a missing value."""
+
+    def spell(self, index: int, region: Region) -> str:
+        feature, subject = self.model.features[index], self.subject(index)
+        if isinstance(region, Categories) and not self.grid.floats:
+            return self._membership(subject, feature, region)
+        tests = [self._run(subject, run) for run in self.grid.runs(index, feature, region)]
+        return " || ".join(f"({t})" if "&&" in t and len(tests) > 1 else t for t in tests)
+
+    def branch(self, index: int, region: Region) -> str:
+        """A row that lacks a required value has no answer, so it goes the way that needs no test."""
+        ways = [region]
+        if self.model.features[index].required and self.grid.reserves_missing:
+            ways.append(replace(region, missing=True))
+        return wrapped(min((self.spell(index, each) for each in ways), key=len))
+
+    def subject(self, index: int) -> str:
+        return f"x[{self.constants.inputs[index].name}]"
+
+    def _membership(self, subject: str, feature: Feature, region: Categories) -> str:
+        names = [constant.name for constant in self.constants.categories[feature.name]]
+        inverted = feature.unseen_code in region.codes
+        listed = [name for code, name in enumerate(names) if (code in region.codes) != inverted]
+        if region.missing != inverted and self.grid.reserves_missing:
+            listed.append(self.missing)
+        op, joiner = ("!=", " && ") if inverted else ("==", " || ")
+        return joiner.join(f"{subject} {op} {name}" for name in listed) or str(int(inverted))
+
+    def _run(self, subject: str, run: Run) -> str:
+        (low, high), (least, most), missing = run, self.grid.limits, self.grid.missing
+        if low == high:
+            return f"{subject} == {self.missing if low == missing else integer(low)}"
+        tests = [] if low == least else [f"{subject} >= {integer(low)}"]
+        tests += [] if high == most else [f"{subject} <= {integer(high)}"]
+        if missing in (low - 1, high + 1):
+            tests[0 if missing == low - 1 else -1] = f"{subject} != {self.missing}"
+        return " && ".join(tests) or "1"
+
+    def choice(self, tree: Tree, outcome: Callable[[int, Leaf], Constant]) -> Choice[Constant]:
+        """The common side comes first: the other may be out of a short jump's reach."""
+
+        def rarity(_: Region, node: Node) -> tuple[int, ...]:
+            return (-node.stats.rows if node.stats else 0,)
+
+        return nest(tree, self.model.inputs, self.branch, outcome, rarity, _SPARE_LEVELS)
+
+    def code(self, choice: Choice[Constant], leaf: Callable[[Constant], int]) -> int:
+        """About the most bytes that `choice` takes on a Cortex-M0+, given those of a leaf."""
+        comparison = {8: 8, 16: 14, 32: 12, 64: 28}[self.grid.bits] + 2 * self.grid.signed
+        if len(self.model.features) * self.grid.bits > 256 * min(self.grid.bits // 8, 4):
+            comparison += 6  # A load reaches only so far.
+        arms = (test.count("x[") * comparison + self.code(then, leaf) for test, then in choice.arms)
+        return sum(arms) + leaf(choice.otherwise)
+
+
+def can_branch(model: Model) -> bool:
+    return all(tree.depth <= _MAX_DEPTH for tree in model.trees)

@@ -1,0 +1,62 @@
+"""Choosing the integer type and the scales of the results."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulec.errors import RulecError
+from rulec.evaluate.formulas import Scope
+from rulec.evaluate.intervals import INTERVALS, Interval, interval
+from rulec.ir import Expr, Model
+from rulec.passes.flatten import Flat
+from rulec.targets.c_fixed.affine import affine_forms
+
+PROBABILITY_SCALE = 2**15
+_SIGNIFICANT_BITS = 20
+"""Of the largest result. With a few hundred trees, a sum then still fits 32 bits."""
+_SPARE_BITS = 6
+"""How many of those may go, so that float32's roundings stay within a quarter of a unit."""
+
+
+class Scales(NamedTuple):
+    """Steps per unit. A classifier's `value` is its class, at scale 1."""
+
+    value: int
+    score: int
+    bits: int
+
+
+def choose_scales(model: Model, flat: Flat, given: int | None) -> Scales:
+    """A given scale is for a regressor's values, or else for a classifier's scores."""
+    values = () if model.is_classifier else model.predictions
+    bounds = [_largest(model, flat, values), _largest(model, flat, model.scores)]
+    if not max(bounds) < 2**62:
+        raise RulecError("its results may not fit a 64-bit integer; train on a rescaled label")
+    value = (given or _scale(model, flat, values, bounds[0])) if values else 1
+    is_given = given and (not values or model.scores == values)
+    score = given if given and is_given else _scale(model, flat, model.scores, bounds[1])
+    largest = max(bounds[0] * value, bounds[1] * score)
+    if given and given > 1 and largest > 2**50:
+        raise RulecError(f"output_scale {given} is finer than a double at this model's results")
+    return Scales(value, score, 32 if largest < 2**30 else 64)
+
+
+def _scale(model: Model, flat: Flat, results: Sequence[Expr], bound: float) -> int:
+    shift = min(30, _SIGNIFICANT_BITS - math.frexp(bound)[1])
+    if not model.single_tree and (forms := affine_forms(model, flat, results)):
+        provable = -3 - math.frexp(max(each.error for each in forms))[1]
+        shift = min(shift, provable) if provable >= shift - _SPARE_BITS else shift
+    return 1 << max(shift, 0)
+
+
+def _largest(model: Model, flat: Flat, results: Sequence[Expr]) -> float:
+    """A bound on the size of `results`, over all rows."""
+    ends = []
+    for extreme in (np.minimum, np.maximum):
+        per_tree = extreme.reduceat(flat.values, flat.first_leaf[:-1])
+        ends.append((flat.base + np.add.reduceat(per_tree, flat.first_tree[:-1])).ravel())
+    sums = {name: Interval(ends[0][at], ends[1][at]) for name, at in flat.sum_place.items()}
+    scope = Scope(sums, model.formulas, INTERVALS)
+    return max((abs(float(end)) for each in results for end in interval(scope[each])), default=0.0)

@@ -1,0 +1,117 @@
+"""A model on its grid, with all that is settled before a layout is chosen."""
+
+from functools import cached_property
+
+from rulec.errors import RulecError, some
+from rulec.evaluate.rows import encode, training_ranges
+from rulec.formats.names import Names, snake
+from rulec.formats.notation import word
+from rulec.ir import Categories, Leaf, Model, Numbers, Region
+from rulec.layouts.tabulate import tabulate
+from rulec.passes.grid import Grid
+from rulec.passes.lower import lower_formulas
+from rulec.passes.paths import reachable
+from rulec.passes.simplify import drop_unreachable
+from rulec.targets.c_fixed.arithmetic import IntegerNotation
+from rulec.targets.c_fixed.branches import Conditions
+from rulec.targets.c_fixed.columns import integer
+from rulec.targets.c_fixed.forest import Forest
+from rulec.targets.c_fixed.options import FixedOptions
+from rulec.targets.c_fixed.outputs import choose_scales
+from rulec.targets.c_fixed.scales import choose_grid
+from rulec.targets.curly import Constant, Constants, Plan, comment
+
+
+class Subject:
+    def __init__(self, model: Model, name: str, options: FixedOptions) -> None:
+        refused = {"linear leaves": model.linear_inputs, "derived inputs": model.derived}
+        for kind, present in refused.items():
+            if present:
+                raise RulecError(f"integer code has no form for {kind}; use the target c")
+        self.name, self.may_be_undecided = name, options.undecided
+        self._whole = whole = tabulate(model) if model.single_tree else model
+        data = options.data
+        rows = None if data is None else encode(data, model.features, model.unused_features)
+        self.ranges = training_ranges(whole, rows)
+        self.grid = choose_grid(whole, options, rows)
+        self.unlowered = drop_unreachable(whole, self.grid.restrict)
+        self.model = lower_formulas(self.unlowered)
+
+        self.constants = _constants(self.model, name, self.grid)
+        self.plan = Plan(self.model, IntegerNotation(self.constants, name))
+        self.forest = Forest(self.model, self.plan.flat, self.grid)
+        missing = f"{name.upper()}_{'MISSING_KEY' if self.grid.floats else 'MISSING'}"
+        self.conditions = Conditions(self.model, self.grid, self.constants, missing)
+        self.scales = choose_scales(self.model, self.plan.flat, options.output_scale)
+        self.result_type = f"{name}_result_t"
+        self.prediction_type = "int" if model.is_classifier else self.result_type
+
+    @cached_property
+    def refusals(self) -> dict[int, Region]:
+        """By input, the values that have no answer."""
+        found: dict[int, Region] = {}
+        for index, feature in enumerate(self.model.features):
+            missing = feature.required and self.grid.reserves_missing
+            unseen = frozenset([feature.unseen_code] * feature.refuses_unseen)
+            if missing or unseen:
+                found[index] = (
+                    Categories(unseen, missing) if feature.categories else Numbers((), True)
+                )
+        return found
+
+    @property
+    def entry_code(self) -> int:
+        """About the most bytes that an entry point takes on a Cortex-M0+, its parts' apart."""
+        features = self.model.features
+        runs = sum(
+            len(self.grid.runs(at, features[at], each)) for at, each in self.refusals.items()
+        )
+        return 24 + 90 * self.grid.floats + runs * (56 if self.grid.bits > 32 else 32)
+
+    @cached_property
+    def rules(self) -> list[Constant]:
+        names, prefix = Names(), f"{self.name.upper()}_RULE_"
+        return [
+            Constant(names.claim(prefix + snake(each, place).upper()), place, comment(word(each)))
+            for place, each in enumerate(self.plan.flat.rule_ids)
+        ]
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What some value could reach in Python, and no input of the header can."""
+        whole = self._whole
+        if len(self.plan.flat.leaves) == sum(len(tree.leaves) for tree in whole.trees):
+            return []
+        lost: dict[tuple[int, bool], list[str]] = {}
+        for tree in whole.trees:
+            for node, box in reachable(tree, whole.inputs):
+                if isinstance(leaf := tree.nodes[node], Leaf):
+                    for index in [
+                        at for at, each in box.items() if not self.grid.restrict(at, each)
+                    ][:1]:
+                        lost.setdefault((index, not box[index].spans), []).append(leaf.id or "")
+        return [self._warning(*cause, ids) for cause, ids in sorted(lost.items())]
+
+    def _warning(self, index: int, needs_missing: bool, ids: list[str]) -> str:
+        what = f"{len(ids):,} of the leaves"
+        if self.model.single_tree:
+            what = f"rule{'s' * (len(ids) > 1)} {some(list(map(word, ids)))}"
+        name = word(self.model.features[index].name)
+        if needs_missing:
+            return f"No input reaches {what}, since {name} is never missing; the option missing allows that."
+        return (
+            f"No input reaches {what}: the scale of {name} is too coarse, or the type too narrow."
+        )
+
+
+def _constants(model: Model, name: str, grid: Grid) -> Constants:
+    constants = Constants(model, f"{name.upper()}_", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
+    for feature in model.features:
+        if feature.categories:
+            values = [
+                f"{float(grid.value(0, each))!r}f" if grid.floats else integer(each)
+                for each in grid.category_values(feature)
+            ]
+            pairs = zip(constants.categories[feature.name], values, strict=True)
+            constants.categories[feature.name] = [c._replace(value=value) for c, value in pairs]
+    return constants

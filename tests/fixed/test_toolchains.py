@@ -1,0 +1,186 @@
+"""Firmware engineers' compilers, analysers and chips accept the headers."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+import rulec
+from rulec.runners import Run
+from rulec.verification.probes import Probes
+from rulec.verification.trial import Trial
+from tests.cases import CASES, FRAME, NUMBERS, RISK
+from tests.fixed.avr import CHIP, run_on_avr
+from tests.fixed.support import INPUTS, LAYOUTS, compiled, need_cortex, printed
+from tests.golden import GOLDEN, REFUSALS
+from tests.support import ROOT, STRICT, grades, need_program, verified
+
+pytestmark = pytest.mark.filterwarnings("ignore:No input reaches")
+
+MODELS = {case: GOLDEN / case / "model.json" for case in CASES if (case, "c-fixed") not in REFUSALS}
+MODELS["forest"] = RandomForestClassifier(3, random_state=0).fit(NUMBERS, grades(RISK))
+MODELS["large"] = rulec.CARTRegressor(max_leaf_nodes=150).fit(FRAME, RISK)
+VARIANTS = [(case, layout) for case in MODELS for layout in LAYOUTS]
+
+
+def variant(case, layout, name="model"):
+    """Each pair of model and layout gets one of the kinds of input, in turn. None if refused."""
+    turn = list(MODELS).index(case) + list(LAYOUTS).index(layout) * 3
+    options = INPUTS[turn % len(INPUTS)] | {"self_test": True, "undecided": layout == "steady"}
+    try:
+        return compiled(MODELS[case], LAYOUTS[layout], name=name, **options)
+    except rulec.RulecError as error:
+        assert "constant-time has no form" in str(error)
+        return None
+
+
+@pytest.fixture(scope="module")
+def headers(tmp_path_factory):
+    """A folder with every variant, and `all.c`, which includes each twice and keeps all of its code."""
+    folder, lines = tmp_path_factory.mktemp("headers"), []
+    for case, layout in VARIANTS:
+        if files := variant(case, layout, name := f"{case}_{layout}"):
+            files.write(folder)
+            lines += [
+                f"#define {name.upper()}_{each}"
+                for each in ("SHARED", "IMPLEMENTATION", "REAL float")
+            ]
+            lines += [f'#include "{name}.h"'] * 2
+    (folder / "all.c").write_text("\n".join([*lines, ""]))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("package", "command"),
+    [
+        ("gcc", "gcc -std=c99 -O2"),
+        ("clang", "clang -std=c99"),
+        ("g++", "g++ -xc++ -std=c++11"),
+        ("gcc-avr", f"avr-gcc -std=c99 {' '.join(CHIP)}"),
+        ("gcc-avr", f"avr-g++ -xc++ -std=c++11 -fsyntax-only {' '.join(CHIP)}"),
+        ("gcc-arm-none-eabi", "arm-none-eabi-gcc -std=c99 -mcpu=cortex-m0plus -Os -ffreestanding"),
+    ],
+)
+def test_no_warning_and_models_share_a_program(package, command, headers):
+    need_program(command.split()[0], package)
+    arguments = [*command.split(), *STRICT, "-c", "all.c", "-o", "all.o"]
+    done = subprocess.run(arguments, cwd=headers, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[:3000]
+
+
+def test_no_floating_point_or_library_is_linked(headers):
+    need_cortex()
+    command = ["arm-none-eabi-gcc", "-mcpu=cortex-m0plus", "-Os", "-ffreestanding", "-c", "all.c"]
+    subprocess.run([*command, "-o", "arm.o"], cwd=headers, check=True)
+    listing = subprocess.check_output(["arm-none-eabi-nm", "arm.o"], cwd=headers, text=True)
+    helpers = r"__aeabi_(llsl|llsr|lasr|lmul|uidiv|uidivmod)|__gnu_thumb1_case_\w+"
+    assert [
+        each for each in re.findall(r" U (\w+)", listing) if not re.fullmatch(helpers, each)
+    ] == []
+    assert not re.findall(r" [bBdD] \w+", listing), "it has mutable state"
+
+
+def cppcheck(headers, *options):
+    command = [
+        need_program("cppcheck", "cppcheck"),
+        "--std=c99",
+        "--quiet",
+        "--template={id} {file}:{line}",
+    ]
+    done = subprocess.run(
+        [*command, *options], cwd=headers, capture_output=True, text=True, check=True
+    )
+    return done.stderr.splitlines()
+
+
+@pytest.mark.parametrize("platform", ["avr8", "unix32"])
+def test_cppcheck_finds_nothing(platform, headers):
+    checks = "--enable=warning,performance,portability"
+    assert cppcheck(headers, checks, f"--platform={platform}", "-U__AVR__", "-Dall", "all.c") == []
+
+
+def test_the_listed_misra_deviations_are_those_found(headers):
+    found = cppcheck(headers, "--addon=misra", "--platform=unix32", "-U__AVR__", "-Dall", "all.c")
+    page = (ROOT / "docs" / "firmware.md").read_text(encoding="utf-8")
+    listed = re.findall(r"\d+\.\d+", " ".join(re.findall(r"^\| ([\d., ]+) \|", page, re.M)))
+    assert set(re.findall(r"misra-c2012-([\d.]+)", " ".join(found))) == set(listed)
+
+
+@pytest.mark.parametrize("case", MODELS)
+def test_sound_under_sanitizers(case, tmp_path, monkeypatch):
+    flags = "-fsanitize=address,undefined -fno-sanitize-recover -O0"
+    monkeypatch.setenv("CC", f"{need_program('gcc', 'gcc')} {flags}")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+    for layout in LAYOUTS:
+        if files := variant(case, layout):
+            files.write(tmp_path / layout)
+    report = verified(MODELS[case], tmp_path)
+    assert report.ok, str(report)
+
+
+@pytest.mark.parametrize(("case", "layout"), VARIANTS)
+def test_atmega328p(case, layout, tmp_path):
+    if not (files := variant(case, layout)):
+        return
+    files.write(tmp_path)
+    model, fixed = rulec.load(MODELS[case]), files.manifest.fixed_point
+    probes = Trial(model.evaluator, None, grid=fixed.grid).frame
+    some = probes.sample(min(len(probes), 40), random_state=0)
+    trial = Trial(
+        model.evaluator, model.source, some, fixed.grid, Probes(np.empty((0, some.shape[1])), 0)
+    )
+    got = run_on_avr(Run(files.manifest, tmp_path, trial.frame, tmp_path))
+    assert len(got.predictions) == len(some)
+    assert not trial.compare(got, fixed).mismatches.any()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_tables_take_no_ram_on_avr(layout, tmp_path):
+    variant("forest", layout).write(tmp_path)
+    (tmp_path / "use.c").write_text(
+        '#define MODEL_SHARED\n#define MODEL_IMPLEMENTATION\n#include "model.h"\n'
+    )
+    subprocess.run(
+        [need_program("avr-gcc", "gcc-avr"), *CHIP, "use.c", "-nostartfiles"],
+        cwd=tmp_path,
+        check=True,
+    )
+    sizes = subprocess.check_output(["avr-size", "a.out"], cwd=tmp_path, text=True)
+    flash, data, zeroed = map(int, sizes.splitlines()[1].split()[:3])
+    assert (flash > 1000, data, zeroed) == (True, 0, 0)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_several_files_include_one_header(shared, tmp_path):
+    rulec.compile(MODELS["forest"], "c-fixed", self_test=True).write(tmp_path)
+    before = "#define MODEL_SHARED\n" * shared
+    other = 'extern "C" int other() { return 7 + model_self_test(); }\n'
+    (tmp_path / "other.cc").write_text(f'{before}#include "model.h"\n{other}')
+    subprocess.run([need_program("g++", "g++"), "-c", "other.cc"], cwd=tmp_path, check=True)
+    before += "#define MODEL_IMPLEMENTATION\nint other(void);"
+    assert printed(tmp_path, "show(other()); show(model_self_test())", before, ["other.o"]) == [
+        7,
+        0,
+    ]
+    assert ((tmp_path / "other.o").stat().st_size < 2000) == shared
+
+
+@pytest.mark.parametrize("layout", ["speed", "size", "steady"])
+def test_arduino_builds_a_sketch_with_the_library(layout, tmp_path):
+    builder = need_program("arduino-builder", "arduino-builder arduino-core-avr")
+    options = {"arduino": True, "self_test": True, "undecided": layout == "steady"}
+    files = compiled(MODELS["lightgbm_softmax"], LAYOUTS[layout], name="grade", **options)
+    files.write(tmp_path / "libraries" / "grade")
+    for folder in ("sketch", "build"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "sketch" / "sketch.ino").write_text(
+        "#include <grade.h>\nvoid setup() { Serial.println(grade_self_test()); }\nvoid loop() {}\n"
+    )
+    places = "-hardware /usr/share/arduino/hardware -tools /usr/share/arduino/hardware/tools"
+    options = f"-compile {places} -hardware /usr/share/arduino-builder -libraries libraries -fqbn arduino:avr:uno"
+    command = [builder, *options.split(), "-build-path", tmp_path / "build", "sketch/sketch.ino"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (tmp_path / "build" / "sketch.ino.hex").exists()
