@@ -149,9 +149,7 @@ def compare(model, train, labels, test, scale, scratch):
 
 def show(title, theirs, own):
     soft = [each for each in theirs if each.votes_softly]
-    print(
-        f"\n{title}{'flash':>{42 - len(title)}}  instructions    worst  stack  wrong  against the best"
-    )
+    print(f"\n{title:34}   flash  instructions    worst  stack  wrong  against the best")
     for row in (*theirs, *own):
         against = soft if row.title == "rulec default" and "forest" in title else theirs
         flash = row.flash / min(each.flash for each in against)

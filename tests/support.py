@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import rulec
+from rulec.runners.c import find_compiler
 from rulec.verification.report import Status
 
 ROOT = Path(__file__).parent.parent
@@ -38,6 +39,11 @@ def lacking(reason):
 
 def need_program(name, package):
     return shutil.which(name) or lacking(f"needs {name}: apt install {package}")
+
+
+def build(folder, *arguments, compiler=None):
+    command = [*(compiler or find_compiler()), *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
 def verified(model, folder, data=None):

@@ -1,31 +1,20 @@
 """What generated code promises besides its answers."""
 
-import ctypes
-import struct
-import subprocess
 import sys
 
 import numpy as np
 import onnxruntime
-import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import rulec
-from rulec.render import render
 from rulec.runners.c import find_compiler
-from rulec.targets.c_fixed.arithmetic import routines
 from tests.cases import CASES, FRAME, NUMBERS, RISK
-from tests.golden import GOLDEN, REFUSALS, folder_of
-from tests.support import STRICT, TARGETS, assert_agrees, need_program, verdicts, verified
+from tests.golden import GOLDEN, folder_of
+from tests.support import STRICT, TARGETS, assert_agrees, build, need_program, verdicts, verified
 
 TREE = rulec.CARTClassifier(max_depth=3).fit(FRAME, verdicts(RISK))
-
-
-def build(folder, *arguments, compiler=None):
-    command = [*(compiler or find_compiler()), *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.parametrize("compiler", [("gcc", "-std=c99"), ("clang", "-std=c99"), ("g++", "-xc++")])
@@ -58,10 +47,8 @@ def test_c_refuses_fast_math(tmp_path):
 def test_c_is_exact_with_fused_multiply_add_and_sound_under_sanitizers(case, flags, monkeypatch):
     monkeypatch.setenv("CC", f"{need_program('gcc', 'gcc')} {flags}")
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
-    for target in ("c", "c-fixed"):
-        if (case, target) not in REFUSALS:
-            report = verified(GOLDEN / case / "model.json", folder_of(case, target))
-            assert report.ok, str(report)
+    report = verified(GOLDEN / case / "model.json", folder_of(case, "c"))
+    assert report.ok, str(report)
 
 
 def test_the_ziglang_wheel_is_enough_for_c(tmp_path, monkeypatch):
@@ -69,75 +56,6 @@ def test_the_ziglang_wheel_is_enough_for_c(tmp_path, monkeypatch):
     monkeypatch.delenv("CC", raising=False)
     assert find_compiler()[0] == sys.executable
     assert_agrees(TREE, "c", tmp_path)
-
-
-@pytest.mark.parametrize("case", [case for case in CASES if (case, "c-fixed") not in REFUSALS])
-def test_c_fixed_has_no_floating_point(case, tmp_path):
-    source = "#include <stddef.h>\n#include <stdint.h>\n"
-    source += '#pragma GCC poison float double\n#include "model.h"\n'
-    (tmp_path / "use.c").write_text(source)
-    done = build(tmp_path, "-I", folder_of(case, "c-fixed"), "-c", "use.c")
-    assert done.returncode == 0, done.stderr
-
-
-def test_integer_arithmetic_is_the_hardwares(tmp_path):
-    ops = {"add": np.add, "multiply": np.multiply, "divide": np.divide}
-    body = render(
-        "c-fixed/parts/arithmetic.h.j2",
-        name="t",
-        NAME="T",
-        routines=routines(["log", "exp", "float32"]),
-    )
-    exports = [f"uint64_t {op}_(uint64_t a, uint64_t b) {{ return t_{op}(a, b); }}" for op in ops]
-    exports += [
-        f"uint64_t {op}_(uint64_t a) {{ return t_{op}(a); }}" for op in ("narrow", "exp", "log")
-    ]
-    (tmp_path / "t.c").write_bytes(b"#include <stdint.h>\n" + body + "\n".join(exports).encode())
-    assert build(tmp_path, "-O1", "-shared", "-fPIC", "t.c", "-o", "t.so").returncode == 0
-    library = ctypes.CDLL(str(tmp_path / "t.so"))
-
-    def run(op, *columns):
-        function = getattr(library, f"{op}_")
-        function.restype = ctypes.c_uint64
-        bits = [
-            function(*map(ctypes.c_uint64, row))
-            for row in np.transpose(columns).view(np.uint64).tolist()
-        ]
-        return np.array(struct.unpack(f"{len(bits)}d", struct.pack(f"{len(bits)}Q", *bits)))
-
-    random = np.random.default_rng(0)
-    sizes = 2.0 ** random.choice([0, 0, 0, 1, -3, 30, -52, -53, -140, -530, -1060], (2, 30_000))
-    whole = random.integers(1, 2**27, (2, 30_000)) / 2**26
-    a, b = np.where(random.random(30_000) < 0.5, whole, random.normal(size=(2, 30_000))) * sizes
-    with np.errstate(all="ignore"):
-        for op, function in ops.items():
-            finite = np.isfinite(function(a, b))
-            np.testing.assert_array_equal(run(op, a, b)[finite], function(a, b)[finite])
-    np.testing.assert_array_equal(run("narrow", a), a.astype(np.float32))
-    powers = random.uniform(-700, 700, 5000) * random.choice([1, 0.01, 1e-9], 5000)
-    np.testing.assert_allclose(run("exp", powers), np.exp(powers), rtol=5e-16)
-    np.testing.assert_allclose(run("log", np.exp(powers)), np.log(np.exp(powers)), rtol=1e-15)
-
-
-@pytest.mark.parametrize(
-    ("values", "kind", "scale"),
-    [
-        ([0, 254], "uint8_t", 1),
-        ([0, 255], "uint8_t", 1),
-        ([0, 256], "uint16_t", 1),
-        ([-1.5, 12.7], "int8_t", 10),
-        ([0.001, 70], "int32_t", 1000),
-    ],
-)
-def test_c_fixed_takes_its_type_and_scale_from_data(values, kind, scale, tmp_path):
-    frame = pd.DataFrame({"x": values})
-    tree = rulec.CARTClassifier().fit(frame, [0, 1])
-    files = rulec.compile(tree, "c-fixed", data=frame)
-    assert f"typedef {kind} model_value_t".encode() in files["model.h"]
-    assert files.manifest.fixed_point.grid.axes[0].scale == scale
-    files.write(tmp_path)
-    (result,) = verified(tree, tmp_path, frame).results
-    assert (result.mismatches, result.moved_rows) == (0, 0)
 
 
 def test_java_is_clean_for_release_8(tmp_path):

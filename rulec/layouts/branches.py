@@ -1,6 +1,6 @@
 """A tree as `if ... else if ... else`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from rulec.ir import Feature, Leaf, Node, Region, Tree
@@ -21,6 +21,13 @@ class Choice(NamedTuple, Generic[Outcome]):
 
     arms: "list[tuple[str, Choice[Outcome]]]"
     otherwise: Outcome
+
+
+def outcomes(choice: Choice[Outcome]) -> Iterator[Outcome]:
+    """Those of all its leaves."""
+    for _, then in choice.arms:
+        yield from outcomes(then)
+    yield choice.otherwise
 
 
 def is_readable(flat: Flat) -> bool:

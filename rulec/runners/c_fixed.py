@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from rulec.errors import MissingToolError, RulecError
 from rulec.evaluate import Answers
-from rulec.optional import require
 from rulec.passes.grid import float32_bits
 from rulec.render import render
 from rulec.runners import cortex
@@ -39,7 +38,7 @@ def run(job: Run) -> Answers:
     if not cortex.is_installed() or not len(records):
         return answers
     try:
-        require("unicorn", "unicorn")
+        cortex.simulator()
     except MissingToolError as error:
         return replace(answers, remark=f"Not run on Cortex-M0+, which {error}")
     return _simulated(exchange, records)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rulec.errors import MissingToolError, RulecError
 from rulec.optional import require
@@ -17,7 +18,7 @@ BARE = ("-ffreestanding", "-nostdlib")
 _PAGE, _STACK, _STACK_BYTES, _RAM = 4096, 0x1F00_0000, 1 << 18, 0x2000_0000
 _PAINT = b"\xa5"
 _IDLE, _IDLE_LOOP = 0x1E00_0000, bytes.fromhex("0137fde7")
-"""Where a call returns to: `adds r7, 1` and a branch back, so that r7 tells the time spent there."""
+"""Where a call returns to: `adds r7, 1` and a branch back. So r7 tells the time spent there."""
 _SLICE = 2048
 
 
@@ -41,6 +42,10 @@ class Footprint:
 
 def is_installed() -> bool:
     return bool(find_program(f"{_TOOLS}gcc"))
+
+
+def simulator() -> Any:
+    return require("unicorn", "unicorn")
 
 
 def build(source: Path, entry: str, flags: Sequence[object] = BARE) -> bytes:
@@ -69,7 +74,7 @@ class Chip:
     """Runs an image from `build`. Its flash is read-only, and an unaligned read is a fault."""
 
     def __init__(self, image: bytes) -> None:
-        self._unicorn = unicorn = require("unicorn", "unicorn")
+        self._unicorn = unicorn = simulator()
         self._arm, self._free = unicorn.arm_const, _RAM
         self._cpu = cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         cpu.ctl_set_cpu_model(self._arm.UC_CPU_ARM_CORTEX_M0)

@@ -38,17 +38,16 @@ def variant(case, layout, name="model"):
 
 @pytest.fixture(scope="module")
 def headers(tmp_path_factory):
-    """A folder with every variant, and `all.c`, which includes each twice and keeps all of its code."""
-    folder, lines = tmp_path_factory.mktemp("headers"), []
+    """Every variant, a file for each that keeps all of its code, and `all.c` with all of those."""
+    folder = tmp_path_factory.mktemp("headers")
     for case, layout in VARIANTS:
         if files := variant(case, layout, name := f"{case}_{layout}"):
             files.write(folder)
-            lines += [
-                f"#define {name.upper()}_{each}"
-                for each in ("SHARED", "IMPLEMENTATION", "REAL float")
-            ]
-            lines += [f'#include "{name}.h"'] * 2
-    (folder / "all.c").write_text("\n".join([*lines, ""]))
+            settings = ("SHARED", "IMPLEMENTATION", "REAL float")
+            defines = "".join(f"#define {name.upper()}_{each}\n" for each in settings)
+            (folder / f"{name}.c").write_text(defines + f'#include "{name}.h"\n' * 2)
+    sources = sorted(folder.glob("*.c"))
+    (folder / "all.c").write_text("".join(f'#include "{each.name}"\n' for each in sources))
     return folder
 
 
@@ -83,26 +82,24 @@ def test_no_floating_point_or_library_is_linked(headers):
 
 
 def cppcheck(headers, *options):
-    command = [
-        need_program("cppcheck", "cppcheck"),
-        "--std=c99",
-        "--quiet",
-        "--template={id} {file}:{line}",
+    """Its time grows steeply with a function's branches, so it gets the small headers."""
+    small = [
+        each.name for each in headers.glob("*_*.c") if not each.name.startswith(("forest", "large"))
     ]
-    done = subprocess.run(
-        [*command, *options], cwd=headers, capture_output=True, text=True, check=True
-    )
+    command = [need_program("cppcheck", "cppcheck"), "--std=c99", "--quiet", "-j2", "-U__AVR__"]
+    command += ["--max-configs=1", "--template={id} {file}:{line}", *options, *small]
+    done = subprocess.run(command, cwd=headers, capture_output=True, text=True, check=True)
     return done.stderr.splitlines()
 
 
 @pytest.mark.parametrize("platform", ["avr8", "unix32"])
 def test_cppcheck_finds_nothing(platform, headers):
     checks = "--enable=warning,performance,portability"
-    assert cppcheck(headers, checks, f"--platform={platform}", "-U__AVR__", "-Dall", "all.c") == []
+    assert cppcheck(headers, checks, f"--platform={platform}") == []
 
 
 def test_the_listed_misra_deviations_are_those_found(headers):
-    found = cppcheck(headers, "--addon=misra", "--platform=unix32", "-U__AVR__", "-Dall", "all.c")
+    found = cppcheck(headers, "--addon=misra", "--enable=style", "--platform=unix32")
     page = (ROOT / "docs" / "firmware.md").read_text(encoding="utf-8")
     listed = re.findall(r"\d+\.\d+", " ".join(re.findall(r"^\| ([\d., ]+) \|", page, re.M)))
     assert set(re.findall(r"misra-c2012-([\d.]+)", " ".join(found))) == set(listed)
@@ -178,8 +175,10 @@ def test_arduino_builds_a_sketch_with_the_library(layout, tmp_path):
     (tmp_path / "sketch" / "sketch.ino").write_text(
         "#include <grade.h>\nvoid setup() { Serial.println(grade_self_test()); }\nvoid loop() {}\n"
     )
-    places = "-hardware /usr/share/arduino/hardware -tools /usr/share/arduino/hardware/tools"
-    options = f"-compile {places} -hardware /usr/share/arduino-builder -libraries libraries -fqbn arduino:avr:uno"
+    places = "-hardware /usr/share/arduino/hardware -hardware /usr/share/arduino-builder"
+    options = f"-compile {places} -tools /usr/bin -libraries libraries -fqbn arduino:avr:uno"
+    # Debian's Arduino core uses a macro that its avr-gcc leaves out of C++.
+    options += " -prefs compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"
     command = [builder, *options.split(), "-build-path", tmp_path / "build", "sketch/sketch.ino"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

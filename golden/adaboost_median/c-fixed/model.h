@@ -9,11 +9,11 @@
  *
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses tables. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                 54                3
- *   model_scores                  54                3
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                 54           3                     3
+ *   model_scores                  54           3                     3
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -74,37 +74,33 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN also gives 0, and leaves the input as it was. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN also gives 0, and leaves the input as it was. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_AGE:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_AGE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_INCOME:
+    }
+    if (feature == MODEL_FEATURE_INCOME) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_BALANCE:
+    }
+    if (feature == MODEL_FEATURE_BALANCE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)(-2147483647L - 1)) {
         x[feature] = (-2147483647L - 1);
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483648.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        /* It is NaN. */
     }
     return 0;
 }
@@ -335,9 +331,9 @@ static inline void model_sum(const model_value_t *x, uint64_t *s)
             const size_t place = model_exact_offset(tree) + (link >> 1);
             const uint64_t term = model_join(model_exact_upper(entry), model_exact_lower(entry));
             s[place] = model_add(s[place], term);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
+    }
 }
 
 static inline void model_outcome(const model_value_t *x, model_result_t *out)

@@ -15,13 +15,13 @@
  * A class is exactly Python's for such a row.
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses branches. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                  0                3
- *   model_predict_proba           66                4
- *   model_scores                 132                4
- *   model_rule                     0                4
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                  0           3                     0
+ *   model_predict_proba           66           4                     0
+ *   model_scores                 132           4                     0
+ *   model_rule                     0           4                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -132,52 +132,48 @@ static inline model_value_t model_saturate(int32_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_SELECT:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_SELECT) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_2ND:
+    }
+    if (feature == MODEL_FEATURE_2ND) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_A_B:
+    }
+    if (feature == MODEL_FEATURE_A_B) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_A_B_2:
+    }
+    if (feature == MODEL_FEATURE_A_B_2) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_4:
+    }
+    if (feature == MODEL_FEATURE_4) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_5:
+    }
+    if (feature == MODEL_FEATURE_5) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_PREDICTION:
+    }
+    if (feature == MODEL_FEATURE_PREDICTION) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-32767) {
         x[feature] = -32767;
-    } else if (steps >= (MODEL_REAL)32767) {
+        return steps >= (MODEL_REAL)-32767.5;
+    }
+    if (steps >= (MODEL_REAL)32767) {
         x[feature] = 32767;
-    } else if (steps < (MODEL_REAL)32767) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)32767.5;
+    }
+    if (steps < (MODEL_REAL)32767) { /* Adding a half first would round twice. */
         const int32_t whole = (int32_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int32_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 

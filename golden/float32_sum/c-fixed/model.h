@@ -7,11 +7,11 @@
  *
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses tables. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                 40                4
- *   model_scores                  40                4
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                 32           4                     0
+ *   model_scores                  32           4                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -68,34 +68,30 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_X:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_X) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-2147483647L) {
         x[feature] = -2147483647L;
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483647.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 
@@ -105,13 +101,11 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 #if defined(__AVR__) && !defined(MODEL_ROM)
 #include <avr/pgmspace.h>
 #define MODEL_ROM PROGMEM
-#define MODEL_READ16(address) pgm_read_word(address)
 #define MODEL_READ32(address) pgm_read_dword(address)
 #else
 #ifndef MODEL_ROM
 #define MODEL_ROM
 #endif
-#define MODEL_READ16(address) (*(address))
 #define MODEL_READ32(address) (*(address))
 #endif
 
@@ -128,10 +122,7 @@ static inline unsigned model_leaf_shape(size_t at)
 
 static inline int32_t model_leaf_limit(size_t at)
 {
-    static const uint16_t table[] MODEL_ROM = {
-        0, 100, 200, 300,
-    };
-    return (int32_t)(uint16_t)MODEL_READ16(&table[at]);
+    return (int32_t)((int32_t)at * 100);
 }
 
 static inline int model_leaf_goes_right(const model_value_t *x, size_t code, int32_t limit)
@@ -207,10 +198,10 @@ static inline void model_outcome(const model_value_t *x, model_result_t *out)
             link = model_outcome_link(entry);
             const size_t place = model_outcome_offset(tree) + (link >> 1);
             s[place] += model_outcome_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 1u; k++) {
+    }
+    for (size_t k = 0u; k < 1u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
     }

@@ -10,12 +10,12 @@
  * A class is exactly Python's for such a row.
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses tables. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                 75                8
- *   model_predict_proba           75                8
- *   model_scores                 206                8
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                 68           8                     8
+ *   model_predict_proba           68           8                     8
+ *   model_scores                 201           8                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -84,40 +84,36 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_AGE:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_AGE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_INCOME:
+    }
+    if (feature == MODEL_FEATURE_INCOME) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_BALANCE:
+    }
+    if (feature == MODEL_FEATURE_BALANCE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-2147483647L) {
         x[feature] = -2147483647L;
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483647.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 
@@ -164,10 +160,7 @@ static inline uint32_t model_choose(model_reader_t *reader, uint32_t last)
 
 static inline size_t model_leaf_first_test(size_t at)
 {
-    static const uint8_t table[] MODEL_ROM = {
-        0, 3, 6, 9, 12,
-    };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(at * 3u);
 }
 
 static inline unsigned model_leaf_shape(size_t at)
@@ -378,10 +371,7 @@ static inline uint32_t model_base_lower(size_t at)
 
 static inline uint32_t model_count_start(size_t at)
 {
-    static const uint8_t table[] MODEL_ROM = {
-        0, 111,
-    };
-    return (uint32_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (uint32_t)((uint32_t)at * 111u);
 }
 
 static inline size_t model_count_offset(size_t at)
@@ -411,7 +401,7 @@ static inline void model_add_shares(size_t leaf, uint64_t *s)
         105, 125, 13, 171, 61, 91, 233, 121, 100, 174, 215, 151, 151, 153, 223, 118, 39, 94, 39,
         146, 158, 61, 82, 86, 235, 233, 198, 22,
     };
-model_reader_t reader = {bits, model_count_start(leaf / 8u)};
+    model_reader_t reader = {bits, model_count_start(leaf / 8u)};
     for (size_t leaves = (leaf % 8u) + 1u; leaves != 0u; leaves--) {
         const uint32_t total = model_count(&reader);
         uint32_t rest = total;
@@ -442,7 +432,7 @@ static inline void model_sum(const model_value_t *x, uint64_t *s)
     for (size_t tree = 0u; tree < 4u; tree++) {
         const size_t leaf = model_leaf(x, tree);
         model_add_shares(leaf, &s[model_count_offset(tree)]);
-}
+    }
 }
 
 static inline void model_settle(const model_value_t *x, int *out)
@@ -553,10 +543,10 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
             link = model_score_link(entry);
             const size_t place = model_score_offset(tree) + (link >> 1);
             s[place] += model_score_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 4u; k++) {
+    }
+    for (size_t k = 0u; k < 4u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
     }

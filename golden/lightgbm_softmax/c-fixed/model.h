@@ -10,12 +10,12 @@
  * A class is exactly Python's for such a row.
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses tables. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                292               36
- *   model_predict_proba          255               18
- *   model_scores                 163               18
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                285          36                     6
+ *   model_predict_proba          248          18                     0
+ *   model_scores                 156          18                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -85,40 +85,36 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_AGE:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_AGE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_INCOME:
+    }
+    if (feature == MODEL_FEATURE_INCOME) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_BALANCE:
+    }
+    if (feature == MODEL_FEATURE_BALANCE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-2147483647L) {
         x[feature] = -2147483647L;
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483647.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 
@@ -142,10 +138,7 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 static inline size_t model_leaf_first_test(size_t at)
 {
-    static const uint8_t table[] MODEL_ROM = {
-        0, 3, 6, 9, 12, 15, 18,
-    };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(at * 3u);
 }
 
 static inline unsigned model_leaf_shape(size_t at)
@@ -247,9 +240,9 @@ static inline int model_vote(const model_value_t *x)
             link = model_vote_link(entry);
             const size_t place = model_vote_offset(tree) + (link >> 1);
             s[place] += model_vote_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
+    }
     size_t first = 0u;
     int best = s[0];
     int second = 0;
@@ -405,9 +398,9 @@ static inline void model_sum(const model_value_t *x, uint64_t *s)
             const size_t place = model_exact_offset(tree) + (link >> 1);
             const uint64_t term = model_join(model_exact_upper(entry), model_exact_lower(entry));
             s[place] = model_add(s[place], term);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
+    }
 }
 
 static inline void model_settle(const model_value_t *x, int *out)
@@ -483,10 +476,10 @@ static inline void model_logit(const model_value_t *x, int32_t *out)
             link = model_logit_link(entry);
             const size_t place = model_logit_offset(tree) + (link >> 1);
             s[place] += model_logit_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 3u; k++) {
+    }
+    for (size_t k = 0u; k < 3u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (int32_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
     }
@@ -595,10 +588,10 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
             link = model_score_link(entry);
             const size_t place = model_score_offset(tree) + (link >> 1);
             s[place] += model_score_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 3u; k++) {
+    }
+    for (size_t k = 0u; k < 3u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
     }

@@ -11,13 +11,13 @@
  * A class is exactly Python's for such a row.
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses branches. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                  0                3
- *   model_predict_proba           28                3
- *   model_scores                  56                3
- *   model_rule                     0                3
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                  0           3                     0
+ *   model_predict_proba           28           3                     0
+ *   model_scores                  56           3                     0
+ *   model_rule                     0           3                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -109,40 +109,36 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_AGE:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_AGE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_INCOME:
+    }
+    if (feature == MODEL_FEATURE_INCOME) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_BALANCE:
+    }
+    if (feature == MODEL_FEATURE_BALANCE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-2147483647L) {
         x[feature] = -2147483647L;
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483647.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 

@@ -9,11 +9,11 @@
  *
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses tables. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                109                4
- *   model_scores                 109                4
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                 98           4                     0
+ *   model_scores                  98           4                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -74,40 +74,36 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_AGE:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_AGE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_INCOME:
+    }
+    if (feature == MODEL_FEATURE_INCOME) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_BALANCE:
+    }
+    if (feature == MODEL_FEATURE_BALANCE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-2147483647L) {
         x[feature] = -2147483647L;
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483647.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 
@@ -131,10 +127,7 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 static inline size_t model_leaf_first_test(size_t at)
 {
-    static const uint8_t table[] MODEL_ROM = {
-        0, 3, 6,
-    };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(at * 3u);
 }
 
 static inline unsigned model_leaf_shape(size_t at)
@@ -198,10 +191,7 @@ static inline size_t model_outcome_offset(size_t at)
 
 static inline size_t model_outcome_first(size_t at)
 {
-    static const uint8_t table[] MODEL_ROM = {
-        0, 2, 4, 6, 8, 10, 12, 14,
-    };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(at * 2u);
 }
 
 static inline size_t model_outcome_link(size_t at)
@@ -236,10 +226,10 @@ static inline void model_outcome(const model_value_t *x, model_result_t *out)
             link = model_outcome_link(entry);
             const size_t place = model_outcome_offset(tree) + (link >> 1);
             s[place] += model_outcome_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 2u; k++) {
+    }
+    for (size_t k = 0u; k < 2u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
     }

@@ -11,12 +11,12 @@
  * A class is exactly Python's for such a row.
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
  *
- * Only the functions that are called take flash, and they share tables where they can:
+ * model_predict uses tables. Only the functions that are called take flash:
  *
- *   function             table bytes  most tests read
- *   model_predict                108               12
- *   model_predict_proba          188                6
- *   model_scores                  88                6
+ *   function             table bytes  most tests  most exact additions
+ *   model_predict                104          12                     3
+ *   model_predict_proba          184           6                     0
+ *   model_scores                  84           6                     0
  *
  * Each file that calls them gets its own copy. For one copy in all, define MODEL_SHARED
  * in every file, and also MODEL_IMPLEMENTATION in one.
@@ -93,40 +93,36 @@ static inline model_value_t model_saturate(int64_t q)
 
 /* To set inputs from real numbers, define MODEL_REAL as their type. */
 #ifdef MODEL_REAL
-/* Sets an input to the nearest value that it can have. Gives 0 if that is an end of the range,
- * and for NaN sets MODEL_MISSING. */
+/* Sets an input to the nearest value that it can have. Gives 0 if the number is out of range.
+ * NaN sets MODEL_MISSING. */
 static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 {
-    MODEL_REAL steps;
-    switch (feature) {
-    case MODEL_FEATURE_AGE:
+    MODEL_REAL steps = value;
+    if (feature == MODEL_FEATURE_AGE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_INCOME:
+    }
+    if (feature == MODEL_FEATURE_INCOME) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    case MODEL_FEATURE_BALANCE:
+    }
+    if (feature == MODEL_FEATURE_BALANCE) {
         steps = value * (MODEL_REAL)100.0;
-        break;
-    default:
-        steps = value;
-        break;
     }
     if (steps <= (MODEL_REAL)-2147483647L) {
         x[feature] = -2147483647L;
-    } else if (steps >= (MODEL_REAL)2147483647L) {
+        return steps >= (MODEL_REAL)-2147483647.5;
+    }
+    if (steps >= (MODEL_REAL)2147483647L) {
         x[feature] = 2147483647L;
-    } else if (steps < (MODEL_REAL)2147483647L) {
-        /* Adding a half first would round twice. */
+        return steps <= (MODEL_REAL)2147483647.5;
+    }
+    if (steps < (MODEL_REAL)2147483647L) { /* Adding a half first would round twice. */
         const int64_t whole = (int64_t)steps;
         const MODEL_REAL twice = (steps - (MODEL_REAL)whole) * 2;
         x[feature] = model_saturate(whole + (int64_t)twice);
         return 1;
-    } else {
-        x[feature] = MODEL_MISSING;
-        return 1;
     }
-    return 0;
+    x[feature] = MODEL_MISSING;
+    return 1;
 }
 #endif
 
@@ -150,10 +146,7 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 static inline size_t model_leaf_first_test(size_t at)
 {
-    static const uint8_t table[] MODEL_ROM = {
-        0, 3, 6, 9,
-    };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(at * 3u);
 }
 
 static inline size_t model_leaf_first_run(size_t at)
@@ -282,14 +275,14 @@ static inline int model_vote(const model_value_t *x)
             link = model_vote_link(entry);
             const size_t place = model_vote_offset(tree) + (link >> 1);
             s[place] += model_vote_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
         const int decisive = model_vote_decisive(tree); /* The trees left cannot undo this. */
         if ((s[0] > decisive) || (s[0] < -decisive)) {
             return (s[0] > 0) ? 1 : 0;
         }
-}
-return -1;
+    }
+    return -1;
 }
 
 typedef struct {
@@ -438,7 +431,7 @@ static inline uint32_t model_exact_lower(size_t at)
     static const uint8_t bits[] MODEL_ROM = {
         197, 12, 116, 202, 10,
     };
-model_reader_t reader = {bits, (uint32_t)at * 3u};
+    model_reader_t reader = {bits, (uint32_t)at * 3u};
     const uint32_t step = (uint32_t)model_choose(&reader, 7u);
     return (uint32_t)((step << 29) + 536870912UL);
 }
@@ -458,9 +451,9 @@ static inline void model_sum(const model_value_t *x, uint64_t *s)
             const size_t place = model_exact_offset(tree) + (link >> 1);
             const uint64_t term = model_join(model_exact_upper(entry), model_exact_lower(entry));
             s[place] = model_narrow(model_add(s[place], term));
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
+    }
 }
 
 static inline void model_settle(const model_value_t *x, int *out)
@@ -527,10 +520,10 @@ static inline void model_logit(const model_value_t *x, int32_t *out)
             link = model_logit_link(entry);
             const size_t place = model_logit_offset(tree) + (link >> 1);
             s[place] += model_logit_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 2u; k++) {
+    }
+    for (size_t k = 0u; k < 2u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (int32_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
     }
@@ -636,10 +629,10 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
             link = model_score_link(entry);
             const size_t place = model_score_offset(tree) + (link >> 1);
             s[place] += model_score_term(entry);
-entry++;
+            entry++;
         } while ((link & 1u) != 0u);
-}
-for (size_t k = 0u; k < 1u; k++) {
+    }
+    for (size_t k = 0u; k < 1u; k++) {
         /* C leaves open how a negative number shifts. */
         out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
     }

@@ -5,9 +5,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from rulec.errors import nearest
+from rulec.errors import nearest, some
 from rulec.evaluate.source import HUGE
-from rulec.errors import some
 from rulec.formats.notation import Notation, word
 from rulec.ir import Rule
 from rulec.ir.region import above
@@ -50,7 +49,8 @@ def hidden(subject: Subject) -> Iterator[Finding]:
             if rules.decided_by(place) is None:
                 ahead = _closest(rule, rules.ahead(place, rule.box))
                 ids = [each.id for each in ahead]
-                message = f"{word(rule.id)} never decides: its rows go to {some([*map(word, ids)], _SHOWN)}"
+                takers = some([*map(word, ids)], _SHOWN)
+                message = f"{word(rule.id)} never decides: its rows go to {takers}"
                 is_error = rule.id in knockouts or not knockouts.issuperset(ids)
                 example, line = subject.example(rule.box), subject.line("rule", rule.id)
                 yield Finding(

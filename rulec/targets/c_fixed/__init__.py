@@ -6,16 +6,17 @@ in integer arithmetic, since no fixed precision gets every near tie right.
 """
 
 from rulec.artifact import Files, FixedPoint
-from rulec.errors import RulecError
+from rulec.passes.grid import Axis
 from rulec.render import render
-from rulec.targets.c_fixed import extras, layouts
+from rulec.targets.c_fixed import extras
 from rulec.targets.c_fixed.arithmetic import routines
+from rulec.targets.c_fixed.budget import choose_program
 from rulec.targets.c_fixed.columns import integer, natural, word_type
 from rulec.targets.c_fixed.forest import Kind, rings
 from rulec.targets.c_fixed.options import FixedOptions, by_feature
 from rulec.targets.c_fixed.outputs import PROBABILITY_SCALE
 from rulec.targets.c_fixed.parts import linked
-from rulec.targets.c_fixed.program import Program, plan_program
+from rulec.targets.c_fixed.program import Program
 from rulec.targets.c_fixed.scales import type_name
 from rulec.targets.c_fixed.subject import Subject
 from rulec.targets.c_literals import strings
@@ -25,7 +26,7 @@ from rulec.targets.target import Job, Target
 
 def _emit(job: Job, options: FixedOptions) -> Files:
     subject = Subject(job.model, job.name, options)
-    program = _choose(subject, options)
+    program = choose_program(subject, options)
     contents = {f"{job.name}.h": _header(job, options, program)}
     if options.arduino:
         contents["library.properties"] = render("c-fixed/library.properties.j2", job=job)
@@ -56,31 +57,6 @@ def _emit(job: Job, options: FixedOptions) -> Files:
     )
 
 
-def _choose(subject: Subject, options: FixedOptions) -> Program:
-    """The layout asked for, or under a budget the fastest that fits."""
-    budget, smallest = options.flash_budget, [layouts.SIZE, layouts.BARE, layouts.TABLES]
-    if options.undecided:
-        smallest.append(layouts.SIZE._replace(votes=True))
-    wanted = {
-        None: [*layouts.FASTEST_FIRST, *smallest[3:]] if budget else [layouts.DEFAULT],
-        "speed": [*layouts.FASTEST_FIRST, *smallest[3:]] if budget else [layouts.SPEED],
-        "size": smallest,
-        "constant-time": [layouts.STEADY],
-    }[options.optimize]
-    programs = [plan_program(subject, each) for each in wanted]
-    if options.optimize == "size":
-        programs = [min(programs, key=lambda each: each.flash)]
-    for program in programs:
-        if budget is None or program.flash <= budget:
-            return program
-    assert budget is not None
-    least = min(program.flash for program in programs)
-    raise RulecError(
-        f"the smallest layout takes about {least:,} bytes, {least - budget:,} over the flash budget "
-        f"of {budget:,}; use coarser scales, or fewer or smaller trees"
-    )
-
-
 def _header(job: Job, options: FixedOptions, program: Program) -> bytes:
     subject, model, grid = program.subject, program.subject.model, program.subject.grid
     parts = linked(list(program.entry_points.values()))
@@ -99,6 +75,7 @@ def _header(job: Job, options: FixedOptions, program: Program) -> bytes:
         routines=routines(used),
         inputs=extras.describe_inputs(subject, by_feature("unit", options.unit, model)),
         scale_constants=extras.scale_constants(subject),
+        converted={index: axis for index, axis in enumerate(grid.axes) if axis != Axis()},
         outside=extras.outside_conditions(subject),
         self_test=extras.self_test(subject) if options.self_test else None,
         value_type="float" if grid.floats else f"{type_name(grid.bits, grid.signed)}_t",

@@ -95,7 +95,7 @@ def _applied(op: str, operands: Sequence[Affine]) -> Affine | None:
 
 
 def _sums(model: Model, flat: Flat) -> dict[str, Affine]:
-    """Each addition errs by at most a step of the running sum, which is at most its terms' sizes."""
+    """An addition errs by at most a step of the running sum, which its terms' sizes bound."""
     step = _SINGLE if model.precision == "float32" else _DOUBLE
     largest = np.maximum.reduceat(np.abs(flat.values), flat.first_leaf[:-1])
     found, width = {}, flat.base.shape[1]

@@ -55,6 +55,8 @@ class IntegerNotation(CurlyNotation):
         return f"{bits(value)} /* {value!r} */" if value else "0"
 
     def function(self, op: str, args: Sequence[str]) -> str:
+        if op == "to_integer":
+            return f"{self.name}_{op}({', '.join(args)})"
         if op == "+" and len(args) > 2:
             return reduce(lambda total, term: self.function(op, [total, term]), args)
         if op in _CALLS or op == "if":

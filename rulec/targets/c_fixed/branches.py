@@ -1,13 +1,14 @@
 """Trees as `if ... else`: the fastest form, and the one that people can read."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rulec.ir import Categories, Feature, Leaf, Model, Node, Region, Tree
-from rulec.layouts.branches import Choice, nest
+from rulec.layouts.branches import Choice, Outcome, nest
 from rulec.passes.grid import Grid, Run
 from rulec.targets.c_fixed.columns import integer
-from rulec.targets.curly import Constant, Constants, wrapped
+from rulec.targets.curly import Constants, wrapped
 
 _SPARE_LEVELS = 24
 """C99 promises 127 levels of blocks, and an `if` with braces takes two."""
@@ -24,6 +25,8 @@ class Conditions:
     constants: Constants
     missing: str
     """The name of the integer that stands for a missing value."""
+    held: frozenset[int] = frozenset()
+    """The inputs that have a local copy."""
 
     def spell(self, index: int, region: Region) -> str:
         feature, subject = self.model.features[index], self.subject(index)
@@ -33,14 +36,14 @@ class Conditions:
         return " || ".join(f"({t})" if "&&" in t and len(tests) > 1 else t for t in tests)
 
     def branch(self, index: int, region: Region) -> str:
-        """A row that lacks a required value has no answer, so it goes the way that needs no test."""
+        """A row that lacks a required value has no answer, so it goes whichever way is shorter."""
         ways = [region]
         if self.model.features[index].required and self.grid.reserves_missing:
             ways.append(replace(region, missing=True))
         return wrapped(min((self.spell(index, each) for each in ways), key=len))
 
     def subject(self, index: int) -> str:
-        return f"x[{self.constants.inputs[index].name}]"
+        return f"x{index}" if index in self.held else f"x[{self.constants.inputs[index].name}]"
 
     def _membership(self, subject: str, feature: Feature, region: Categories) -> str:
         names = [constant.name for constant in self.constants.categories[feature.name]]
@@ -61,7 +64,7 @@ class Conditions:
             tests[0 if missing == low - 1 else -1] = f"{subject} != {self.missing}"
         return " && ".join(tests) or "1"
 
-    def choice(self, tree: Tree, outcome: Callable[[int, Leaf], Constant]) -> Choice[Constant]:
+    def choice(self, tree: Tree, outcome: Callable[[int, Leaf], Outcome]) -> Choice[Outcome]:
         """The common side comes first: the other may be out of a short jump's reach."""
 
         def rarity(_: Region, node: Node) -> tuple[int, ...]:
@@ -69,13 +72,20 @@ class Conditions:
 
         return nest(tree, self.model.inputs, self.branch, outcome, rarity, _SPARE_LEVELS)
 
-    def code(self, choice: Choice[Constant], leaf: Callable[[Constant], int]) -> int:
-        """About the most bytes that `choice` takes on a Cortex-M0+, given those of a leaf."""
-        comparison = {8: 8, 16: 14, 32: 12, 64: 28}[self.grid.bits] + 2 * self.grid.signed
+    def code(self, choice: Choice[Outcome]) -> int:
+        """About the most bytes that the conditions of `choice` take on a Cortex-M0+."""
+        comparison = (
+            {8: 8, 16: 14, 32: 12, 64: 28}[self.grid.bits]
+            + 2 * self.grid.signed
+            + 5 * bool(self.held)
+        )
         if len(self.model.features) * self.grid.bits > 256 * min(self.grid.bits // 8, 4):
             comparison += 6  # A load reaches only so far.
-        arms = (test.count("x[") * comparison + self.code(then, leaf) for test, then in choice.arms)
-        return sum(arms) + leaf(choice.otherwise)
+        arms = (
+            len(re.findall("[<>=!]=", test)) * comparison + self.code(then)
+            for test, then in choice.arms
+        )
+        return sum(arms)
 
 
 def can_branch(model: Model) -> bool:

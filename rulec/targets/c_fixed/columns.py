@@ -73,7 +73,7 @@ class Array:
 class Column:
     """Integers by place, given as `type`."""
 
-    form: Literal["constant", "place", "array", "packed"]
+    form: Literal["constant", "steps", "array", "packed"]
 
     def __init__(self, name: str, type: str, values: ArrayLike, *, packed: bool = False) -> None:
         self.name, self.type = name, type
@@ -81,8 +81,11 @@ class Column:
         self.low, self.array = int(values.min()), Array(name, values)
         if self.low == values.max():
             self.form = "constant"
-        elif (values == np.arange(len(values))).all():
-            self.form = "place"
+        elif (
+            values[0] == 0 < values[1] < 2**15
+            and (values == np.arange(len(values)) * int(values[1])).all()
+        ):
+            self.form, self.step = "steps", int(values[1])
         else:
             self.form = "array"
             if packed:
@@ -114,7 +117,7 @@ class Column:
     @property
     def code(self) -> int:
         """About the most bytes of code that reading it takes on a Cortex-M0+."""
-        return {"constant": 4, "place": 0, "array": 16, "packed": 16 + _PACKED_CODE}[self.form]
+        return {"constant": 4, "steps": 6, "array": 16, "packed": 16 + _PACKED_CODE}[self.form]
 
 
 def flash_of(columns: Iterable[Column]) -> int:

@@ -22,7 +22,7 @@ def entry_columns(
     packed: bool,
     keep_zeros: bool = False,
 ) -> list[Column]:
-    """A leaf's entries start at `first`. An entry's `link` is twice its place, and 1 if more follow.
+    """A leaf's entries start at `first`. An entry's `link` is twice its place, plus 1 if not last.
 
     Places count from the tree's `offset`. Where each tree adds to one sum, and leaves do not share,
     all that is left in flash is the values.

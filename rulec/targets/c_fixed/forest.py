@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rulec.ir import Model, Numbers
-from rulec.passes.flatten import PLAIN, Flat, Ints
+from rulec.passes.flatten import PLAIN, Flat, Floats, Ints
 from rulec.passes.grid import Grid, Run
 
 
@@ -100,6 +100,25 @@ class Forest:
         links = np.column_stack([self.flat.left, self.flat.right]).tolist()
         return longest_paths(links, self.flat.root.tolist(), [1] * len(links))
 
+    @cached_property
+    def shares(self) -> tuple[Floats, Floats]:
+        """The share of rows that reaches each test, and each leaf: as in training, or else even."""
+        flat = self.flat
+        leaves = np.array([leaf.stats.rows + 0.5 if leaf.stats else 1.0 for leaf in flat.leaves])
+        leaves /= np.repeat(np.add.reduceat(leaves, flat.first_leaf[:-1]), np.diff(flat.first_leaf))
+        before = np.concatenate([[0], np.cumsum(leaves)])
+        return before[self.first_leaves + self.subtrees[:, 1] + 1] - before[
+            self.first_leaves
+        ], leaves
+
+    @cached_property
+    def first_leaves(self) -> Ints:
+        """The leftmost leaf under each test."""
+        found = [~link for link in self.flat.left.tolist()]
+        for test in reversed(range(len(found))):
+            found[test] = found[test] if found[test] >= 0 else found[~found[test]]
+        return np.array(found, dtype=np.int64)
+
     def _as_limit(self, runs: tuple[Run, ...]) -> tuple[Kind, int] | None:
         (low, high), missing = self.grid.present, self.grid.missing
         values = [(max(a, low), min(b, high)) for a, b in runs if b >= low and a <= high]
@@ -115,7 +134,7 @@ class Forest:
 
 
 def longest_paths(links: list[list[int]], roots: list[int], costs: list[int]) -> list[int]:
-    """The greatest cost from each root to a leaf. A test links to later ones; a leaf is negative."""
+    """The greatest cost from each root to a leaf. A link is to a later test, or negative."""
     below = [0] * len(links)
     for test in reversed(range(len(links))):
         below[test] = costs[test] + max(below[link] if link >= 0 else 0 for link in links[test])
@@ -123,7 +142,7 @@ def longest_paths(links: list[list[int]], roots: list[int], costs: list[int]) ->
 
 
 def rings(grid: Grid, runs: Sequence[Run]) -> list[Run]:
-    """Each run as its first value, unsigned, and its span. Runs at both ends of the type are one."""
+    """Each run as its first value, unsigned, and its span. Those at the type's two ends join."""
     size, joined = 1 << grid.bits, list(runs)
     if len(runs) > 1 and (runs[0][0], runs[-1][1]) == grid.limits:
         joined = [*runs[1:-1], (runs[-1][0], runs[0][1] + size)]

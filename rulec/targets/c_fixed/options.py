@@ -2,14 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, PositiveInt
 
 from rulec.errors import RulecError, unknown
 from rulec.ir import Model
 from rulec.targets.target import Options
+
+_EVERY = ("[every feature]",)
+"""No feature has this key, and for its brackets a message leaves it out."""
 
 Value = TypeVar("Value")
 InputType = Literal["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "float32"]
@@ -51,15 +55,14 @@ def _bytes(given: object) -> object:
     raise ValueError(f"{given!r} is not a size; write it like 6000, 8k or 1M")
 
 
-def _by_place(given: object) -> object:
-    """A list names the features by place, and a lone value is for the key None: all of them."""
-    if isinstance(given, Mapping):
-        return given
-    is_list = isinstance(given, Sequence) and not isinstance(given, str)
-    return {} if given is None else dict(enumerate(given)) if is_list else {None: given}  # type: ignore[arg-type]
+def _keyed(given: Any) -> object:
+    """A list names the features by place, and a lone value is for every one."""
+    if given is None or isinstance(given, Mapping):
+        return given or {}
+    return dict(enumerate(np.ravel(given).tolist())) if np.ndim(given) else {_EVERY: given}
 
 
-PerFeature = Annotated[dict[Any, Value], BeforeValidator(_by_place)]
+PerFeature = Annotated[dict[Any, Value], BeforeValidator(_keyed)]
 
 
 class FixedOptions(Options):
@@ -84,8 +87,8 @@ class FixedOptions(Options):
 def by_feature(option: str, given: Mapping[Any, Value], model: Model) -> dict[int, Value]:
     """An option's value for each feature that has one, by the feature's place."""
     names = [feature.name for feature in model.features]
-    if None in given:
-        return dict.fromkeys(range(len(names)), given[None])
+    if _EVERY in given:
+        return dict.fromkeys(range(len(names)), given[_EVERY])
     if given and list(given) == list(range(len(given))):
         if len(given) != len(names):
             raise RulecError(f"{option} has {len(given)} values for {len(names)} features")

@@ -26,6 +26,8 @@ class Part:
         """Those on doubles that it needs routines for."""
         self.steps = 0
         """The most tests that it reads for a row, those of its needs apart."""
+        self.additions = 0
+        """The most doubles that it adds for a row, in integer arithmetic."""
 
     @property
     def arrays(self) -> list[Array]:

@@ -26,6 +26,8 @@ class Replay(Part):
         base = double_columns("base", flat.base.ravel(), packed=False)
         code += 130 * self.is_single
         super().__init__(form, "sum", code=code, columns=base, needs=[walk, arithmetic])
+        terms = np.count_nonzero(flat.values, axis=1).clip(min=1)
+        self.additions = int(np.maximum.reduceat(terms, flat.first_leaf[:-1]).sum())
         self.operations |= {"float32"} & {walk.forest.model.precision}
 
 

@@ -85,7 +85,7 @@ class Computed(Result):
             + "".join(f"({next(texts)}) ? {arm:.0f} : " for arm in args[1::2])
             + f"{args[-1]:.0f})"
             if args
-            else f"{plan.notation.name}_to_integer({next(texts)}, {shift})"
+            else plan.notation.function("to_integer", [next(texts), str(shift)])
             for args in choices
         ]
         steps = [*results, *(each.value for each in needed(plan.model.formulas, results))]

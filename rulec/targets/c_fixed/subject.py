@@ -98,7 +98,7 @@ class Subject:
             what = f"rule{'s' * (len(ids) > 1)} {some(list(map(word, ids)))}"
         name = word(self.model.features[index].name)
         if needs_missing:
-            return f"No input reaches {what}, since {name} is never missing; the option missing allows that."
+            return f"No input reaches {what}: {name} cannot be missing without the option missing."
         return (
             f"No input reaches {what}: the scale of {name} is too coarse, or the type too narrow."
         )

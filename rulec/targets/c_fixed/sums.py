@@ -95,11 +95,16 @@ class Vote:
         size = 2 * self.sums.size + self.margin
         return working_type(-size, size)
 
-    @cached_property
-    def order(self) -> list[int]:
-        """The trees, with those that can add most first, so that the outcome is known sooner."""
-        reach = self._reach
-        return sorted(range(len(reach)), key=lambda tree: -reach[tree])
+    def order(self, shares: Floats, costs: Floats) -> list[int]:
+        """The trees, with those first that bring the outcome closest for their cost.
+
+        A tree does so by what it adds, given each leaf's share of rows, and by being done.
+        """
+        added = np.add.reduceat(
+            np.abs(self.sums.terms).max(axis=1) * shares, self.sums.first_leaf[:-1]
+        )
+        worth = ((added + self._reach) / costs).round(6)
+        return sorted(range(len(worth)), key=lambda tree: -worth[tree])
 
     def decisive(self, order: Sequence[int]) -> Ints:
         """For a duel: after each tree in `order`, the size past which the sum tells."""
@@ -115,7 +120,7 @@ class Vote:
 
     @cached_property
     def majority(self) -> int | None:
-        """For more scores: a sum past this has won, whatever follows. None if none can get there."""
+        """For more scores: a sum past this has won, whatever follows. None if out of reach."""
         total = int(self.sums.start.sum() + self._reach.sum())
         return half if (half := (total + self.margin) // 2) < self.sums.size else None
 
@@ -132,7 +137,7 @@ def vote(flat: Flat, forms: Sequence[Affine], levels: int, least: int = 0) -> Vo
     trees, leaves = flat.first_leaf[:-1], np.diff(flat.first_leaf)
     if is_duel := len(forms) == 2:
         start, terms = np.diff(start), np.diff(terms)
-    # What a tree adds whatever the leaf goes to the start. That is its least, or in a duel its middle.
+    # Each tree's least term, or in a duel its middle one, goes to the start.
     low, high = np.minimum.reduceat(terms, trees), np.maximum.reduceat(terms, trees)
     fixed = (low + high) / 2 if is_duel else low
     start, terms = start + np.cumsum(fixed, axis=0)[-1], terms - np.repeat(fixed, leaves, axis=0)

@@ -4,11 +4,12 @@ A vote is a function `name(x)` that gives the class, or -1 where it cannot tell.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from rulec.ir import Leaf, Tree
-from rulec.layouts.branches import Choice
+from rulec.layouts.branches import Choice, outcomes
 from rulec.passes.simplify import merge_leaves
 from rulec.targets.c_fixed.branches import Conditions
 from rulec.targets.c_fixed.columns import Column
@@ -18,7 +19,11 @@ from rulec.targets.c_fixed.parts import COMPARATOR, Part
 from rulec.targets.c_fixed.results import Result
 from rulec.targets.c_fixed.sums import Vote
 from rulec.targets.c_fixed.walks import Walk
-from rulec.targets.curly import Constant
+
+Additions = list[tuple[int, int]]
+"""What a leaf adds: pairs of place and term, with the largest last."""
+
+_READS_WORTH_HOLDING, _MOST_HELD = 20, 12
 
 
 class TableVote(Part):
@@ -36,34 +41,42 @@ class TableVote(Part):
 
 
 class BranchVote(Part):
-    """Each tree as branches. A leaf's outcome is the pairs of place and term that it adds."""
+    """Each tree as branches."""
 
     def __init__(
         self, vote: Vote, classes: Sequence[int], forest: Forest, conditions: Conditions
     ) -> None:
         super().__init__("branch_vote", "glance", code=100 + 4 * len(vote.sums.start))
         self.vote, self.classes, self.steps = vote, classes, sum(forest.depths)
-        trees = list(forest.model.trees)
-        self.choices = [self._choice(trees[at], at, forest, conditions) for at in vote.order]
-        self.checks = vote.checks(vote.order)
+        trees, flat, (tests, leaves) = list(forest.model.trees), forest.flat, forest.shares
+        costs = np.diff(np.concatenate([[0], np.cumsum(tests)])[flat.first_test]) + 1
+        order = vote.order(leaves, costs)
+        read = np.unique(flat.input).tolist()
+        is_worth = len(read) <= _MOST_HELD and tests.sum() > _READS_WORTH_HOLDING * len(read)
+        self.held: list[int] = read if is_worth else []
+        """The inputs that are copied first, so that the compiler may keep them in registers."""
+        conditions = replace(conditions, held=frozenset(self.held))
+        self.choices = [self._choice(trees[at], at, forest, conditions) for at in order]
+        self.checks = vote.checks(order)
         """After each tree, whether the outcome can be known yet."""
-        self.decisive = vote.decisive(vote.order).tolist()
+        self.decisive = vote.decisive(order).tolist()
         term = (2 if vote.is_duel else 6) + 6 * (np.abs(vote.sums.terms).max() > 255)
         for choice, check in zip(self.choices, self.checks, strict=True):
-            fixed = 4 + 16 * (check and not vote.is_duel)
-            self.code += 28 + conditions.code(choice, lambda leaf: fixed + term * len(leaf.value))
+            leaves = list(outcomes(choice))
+            self.code += 28 + conditions.code(choice) + term * sum(map(len, leaves))
+            self.code += len(leaves) * (4 + 16 * (check and not vote.is_duel))
 
     def _choice(
         self, tree: Tree, number: int, forest: Forest, conditions: Conditions
-    ) -> Choice[Constant]:
+    ) -> Choice[Additions]:
         nodes, own = list(tree.nodes), slice(*forest.flat.first_leaf[number : number + 2])
         terms = self.vote.sums.terms[own].tolist()
         for node, row in zip(forest.flat.leaf_node[own].tolist(), terms, strict=True):
             nodes[node] = Leaf(tuple(row), nodes[node].stats)
 
-        def outcome(_: int, leaf: Leaf) -> Constant:
+        def outcome(_: int, leaf: Leaf) -> Additions:
             pairs = [(place, int(term)) for place, term in enumerate(leaf.values) if term]
-            return Constant("", sorted(pairs, key=lambda pair: pair[1]))
+            return sorted(pairs, key=lambda pair: pair[1])
 
         return conditions.choice(merge_leaves(Tree(tuple(nodes))), outcome)
 
@@ -71,8 +84,9 @@ class BranchVote(Part):
 class Label(Result):
     """Asks each vote in turn, and then `exact`. Without that, a close row is undecided."""
 
-    def __init__(self, votes: Sequence[Part], exact: Result | None) -> None:
+    def __init__(self, votes: Sequence[BranchVote | TableVote], exact: Result | None) -> None:
         super().__init__(
             "label", "label", "int", 1, 16 * len(votes), *votes, *filter(None, [exact])
         )
         self.votes, self.exact = votes, exact
+        self.open_within = None if exact else votes[-1].vote.open_within

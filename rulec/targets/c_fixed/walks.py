@@ -1,17 +1,15 @@
 """Tables by which a row finds its leaf in each tree. Leaves are numbered across all trees."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rulec.passes.flatten import Ints
-from rulec.targets.c_fixed.bits import Codes, Words
+from rulec.targets.c_fixed.bands import Bands, candidate_bands
+from rulec.targets.c_fixed.bits import Codes
 from rulec.targets.c_fixed.columns import Array, Column, flash_of, word_type, working_type
 from rulec.targets.c_fixed.forest import Forest, Kind, longest_paths, rings
 from rulec.targets.c_fixed.parts import COMPARATOR, Part
 
-_BAND_SIZES = (1, 32, 128, 512, 2048, 2**62)
 _KIND_CODE = {Kind.MISSING_TURNS: 36, Kind.REVERSED: 16, Kind.SET: 64}
 
 
@@ -59,39 +57,6 @@ class Table(_LimitWalk):
         ]
 
 
-@dataclass(frozen=True)
-class _Bands:
-    """Tests grouped by code and by a range of limits, so that each needs few bits of its own."""
-
-    of_test: Ints
-    code: Ints
-    low: Ints
-    last: Words
-    """How far past `low` a limit of the band may be."""
-
-    @staticmethod
-    def sized(forest: Forest, size: int) -> "_Bands":
-        """Each code's tests, in order of limit, in equal parts of about `size`."""
-        order = np.lexsort((forest.limits, forest.codes))
-        codes, limits = forest.codes[order], forest.limits[order]
-        _, first, code_of, counts = np.unique(codes, True, True, True)
-        parts = np.maximum(np.rint(counts / size), 1).astype(np.int64)[code_of]
-        part = (np.arange(len(codes)) - first[code_of]) * parts // counts[code_of]
-        is_new = np.diff(part, prepend=-1).astype(bool) & np.diff(limits, prepend=0).astype(bool)
-        is_new[first] = True
-        of_test = np.empty_like(order)
-        of_test[order] = np.cumsum(is_new) - 1
-        low, high = limits[is_new], limits[np.roll(is_new, -1)]
-        return _Bands(of_test, codes[is_new], low, (high - low).astype(np.uint64))
-
-    @staticmethod
-    def shared(forest: Forest) -> "_Bands":
-        """A band for each code, all with one range, which then needs no table."""
-        codes, of_test = np.unique(forest.codes, return_inverse=True)
-        low, last = forest.limits.min(), np.ptp(forest.limits).astype(np.uint64)
-        return _Bands(of_test, codes, np.full(len(codes), low), np.full(len(codes), last))
-
-
 class Stream(_LimitWalk):
     """The nodes as a stream of bits, depth first: a 0 for a leaf, or a 1 and a test.
 
@@ -101,13 +66,10 @@ class Stream(_LimitWalk):
 
     def __init__(self, name: str, forest: Forest, span: int) -> None:
         super().__init__("stream", name, forest, code=130)
-        self.span, (left, whole) = span, forest.subtrees.T
-        self.is_large = whole > span
+        self.span, self.is_large = span, forest.subtrees[:, 1] > span
         self.code += 110 * bool(self.is_large.any())
-        self.last_left = int(left[self.is_large].max(initial=0))
-        options = [_Bands.shared(forest), *(_Bands.sized(forest, size) for size in _BAND_SIZES)]
-        bands = min(options, key=self._flash_with)
-        self.last_band = len(bands.code) - 1
+        bands = min(candidate_bands(forest.codes, forest.limits), key=self._flash_with)
+        self.last_band, self.widest = len(bands.code) - 1, int(bands.width.max())
 
         self.last_jump = 0
         while True:  # Jumps take bits too, so their width may have to grow.
@@ -119,48 +81,45 @@ class Stream(_LimitWalk):
         self.columns += [*self._band_columns(bands), self._column("start", "uint32_t", starts)]
         self.steps = self._most_read()
 
-    def _band_columns(self, bands: _Bands) -> list[Column]:
+    def _band_columns(self, bands: Bands) -> list[Column]:
         return [
             self._column("code", "size_t", bands.code),
             self._column("low", self.limit_type, bands.low),
-            self._column("last", word_type(self.forest.grid), bands.last),
+            self._column("width", "unsigned", bands.width),
         ]
 
-    def _flash_with(self, bands: _Bands) -> float:
-        choices = np.log2(bands.last[bands.of_test] + 1.0) + np.log2(len(bands.code))
+    def _flash_with(self, bands: Bands) -> float:
+        choices = Codes.of(bands.of_test, len(bands.code) - 1).lengths + bands.width[bands.of_test]
         return float(choices.sum()) / 8 + flash_of(self._band_columns(bands))
 
-    def _encoded(self, bands: _Bands, jumps: Ints | int = 0) -> tuple[Codes, Ints, Ints]:
+    def _encoded(self, bands: Bands, jumps: Ints | int = 0) -> tuple[Codes, Ints, Ints]:
         """The stream, where each tree starts, and the bits on the left of each large test."""
-        flat, (left, _), is_large = self.forest.flat, self.forest.subtrees.T, self.is_large
-        place = self._places()
+        flat, (left, whole), is_large = self.forest.flat, self.forest.subtrees.T, self.is_large
+        place = (
+            np.arange(len(left)) + self.forest.first_leaves
+        )  # It follows earlier tests and leaves.
         # A row for each node, with a column for each choice. A choice with no `last` is absent.
         values, lasts = np.zeros((2, len(place) + len(flat.leaves), 5), dtype=np.uint64)
         lasts[:, 0], values[place, 0] = 1, 1
         lasts[place[is_large], 0] = values[place[is_large], 0] = 0
-        values[place[is_large], 1], lasts[place[is_large], 1] = left[is_large], self.last_left
+        values[place[is_large], 1], lasts[place[is_large], 1] = left[is_large], whole[is_large] - 1
         values[place[is_large], 2], lasts[place[is_large], 2] = jumps, self.last_jump
         values[place, 3], lasts[place, 3] = bands.of_test, self.last_band
         values[place, 4] = (self.forest.limits - bands.low[bands.of_test]).astype(np.uint64)
-        lasts[place, 4] = bands.last[bands.of_test]
+        lasts[place, 4] = np.array([2**each - 1 for each in bands.width.tolist()], np.uint64)[
+            bands.of_test
+        ]
         codes = Codes.of(values, lasts)
         at = codes.starts[:: values.shape[1]]
         first_nodes = (flat.first_test + flat.first_leaf)[:-1]
         return codes, at[first_nodes], (at[place + 2 * left + 2] - at[place + 1])[is_large]
 
-    def _places(self) -> Ints:
-        """Each test's place among all the nodes: it follows the earlier tests and leaves."""
-        left = self.forest.flat.left.tolist()
-        first_leaf = [0] * len(left)
-        for test in reversed(range(len(left))):
-            first_leaf[test] = ~left[test] if left[test] < 0 else first_leaf[left[test]]
-        return np.arange(len(left)) + np.array(first_leaf, dtype=np.int64)
-
     def _most_read(self) -> int:
         flat = self.forest.flat
         links = np.where(self.is_large[:, None], np.column_stack([flat.left, flat.right]), -1)
         costs = np.where(self.is_large, 1, self.forest.subtrees[:, 1])
-        return sum(longest_paths(links.tolist(), flat.root.tolist(), costs.tolist()))
+        by_tree = longest_paths(links.tolist(), flat.root.tolist(), costs.tolist())
+        return sum(by_tree)
 
 
 class Steady(Walk):

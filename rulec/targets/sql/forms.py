@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from rulec.errors import RulecError

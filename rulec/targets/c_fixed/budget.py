@@ -1,0 +1,44 @@
+"""Choosing among the layouts, by what the user optimizes and the flash that there is."""
+
+from rulec.errors import RulecError
+from rulec.targets.c_fixed import layouts
+from rulec.targets.c_fixed.ensemble_program import EnsembleProgram
+from rulec.targets.c_fixed.layouts import Layout
+from rulec.targets.c_fixed.options import FixedOptions
+from rulec.targets.c_fixed.program import Program
+from rulec.targets.c_fixed.subject import Subject
+from rulec.targets.c_fixed.tree_program import TreeProgram
+
+_NEARLY = 1.015
+"""A layout this close to the smallest will do for size, since the last bytes cost much time."""
+
+
+def choose_program(subject: Subject, options: FixedOptions) -> Program:
+    """The fastest that is allowed, and that fits."""
+    kind = TreeProgram if subject.model.single_tree else EnsembleProgram
+    programs: list[Program] = [kind(subject, each) for each in _allowed(options)]
+    if options.optimize == "size":
+        least = min(program.flash for program in programs)
+        programs = [program for program in programs if program.flash <= least * _NEARLY]
+    if (budget := options.flash_budget) is None:
+        return programs[0]
+    for program in programs:
+        if program.flash <= budget:
+            return program
+    least = min(program.flash for program in programs)
+    raise RulecError(
+        f"the smallest layout takes about {least:,} bytes, {least - budget:,} over the flash "
+        f"budget of {budget:,}; use coarser scales, or fewer or smaller trees"
+    )
+
+
+def _allowed(options: FixedOptions) -> list[Layout]:
+    """The fastest first."""
+    if options.optimize == "constant-time":
+        return [layouts.STEADY]
+    if options.optimize != "size" and options.flash_budget is None:
+        return [layouts.SPEED if options.optimize == "speed" else layouts.DEFAULT]
+    # Without the exact step, a vote is no longer an addition to it.
+    voting = [each._replace(votes=True) for each in layouts.SMALL if options.undecided]
+    fast = layouts.FAST[2:] if options.optimize == "size" else layouts.FAST
+    return [*fast, *voting, *layouts.SMALL]
