@@ -41,7 +41,7 @@ typedef int32_t model_result_t;
 #define MODEL_SCORE_COUNT 3
 #define MODEL_CLASS_COUNT 3
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 524288L
+#define MODEL_SCORE_SCALE 268435456L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)-32768L)
 
@@ -281,9 +281,9 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline model_result_t model_score_value(size_t at)
 {
     static const uint32_t table[] MODEL_ROM = {
-        524288L, 0, 0, 461373L, 0, 62915L, 349525L, 0, 174763L, 428963L, 0, 95325L, 149797L,
-        0, 374491L, 0, 524288L, 0, 0, 458752L, 65536L, 0, 524288L, 0, 0, 282309L,
-        241979L, 0, 384478L, 139810L, 0, 69905L, 454383L,
+        268435456L, 0, 0, 236223201L, 0, 32212255L, 178956971L, 0, 89478485L, 219629009L, 0, 48806447L,
+        76695845L, 0, 191739611L, 0, 268435456L, 0, 0, 234881024L, 33554432L, 0, 268435456L, 0,
+        0, 144542169L, 123893287L, 0, 196852668L, 71582788L, 0, 35791394L, 232644062L,
     };
     return (model_result_t)(uint32_t)MODEL_READ32(&table[at]);
 }

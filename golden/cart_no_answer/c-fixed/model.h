@@ -34,8 +34,8 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_COUNT 5
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 262144L
-#define MODEL_SCORE_SCALE 262144L
+#define MODEL_OUTPUT_SCALE 134217728L
+#define MODEL_SCORE_SCALE 134217728L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -160,14 +160,14 @@ static inline model_result_t model_outcome_of(const model_value_t *x)
             || x[MODEL_FEATURE_BRANCH] == MODEL_MISSING) {
         if (x[MODEL_FEATURE_INCOME] != MODEL_MISSING && x[MODEL_FEATURE_INCOME] <= 3677) {
             if (x[MODEL_FEATURE_BALANCE] <= 255) {
-                return -194170L;
+                return -99415250L;
             } else {
-                return -501915L;
+                return -256980664L;
             }
         } else if (x[MODEL_FEATURE_INCOME] <= 4710) {
-            return -405859L;
+            return -207799838L;
         } else {
-            return -745636L;
+            return -381765637L;
         }
     } else if (x[MODEL_FEATURE_BALANCE] <= -68) {
         if (x[MODEL_FEATURE_JOB] == MODEL_CATEGORY_JOB_FIXED
@@ -175,14 +175,14 @@ static inline model_result_t model_outcome_of(const model_value_t *x)
                 || x[MODEL_FEATURE_JOB] == MODEL_CATEGORY_JOB_NONE
                 || x[MODEL_FEATURE_JOB] == MODEL_CATEGORY_JOB_PART_TIME
                 || x[MODEL_FEATURE_JOB] == MODEL_MISSING) {
-            return 538110L;
+            return 275512306L;
         } else {
-            return 206999L;
+            return 105983289L;
         }
     } else if (x[MODEL_FEATURE_AGE] <= 3900) {
-        return 333346L;
+        return 170672934L;
     } else {
-        return 217315L;
+        return 111265330L;
     }
 }
 

@@ -37,7 +37,7 @@ typedef int32_t model_result_t;
 #define MODEL_SCORE_COUNT 2
 #define MODEL_CLASS_COUNT 2
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 524288L
+#define MODEL_SCORE_SCALE 268435456L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -239,8 +239,8 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline model_result_t model_score_value(size_t at)
 {
     static const uint32_t table[] MODEL_ROM = {
-        473550L, 50738L, 149797L, 374491L, 428963L, 95325L, 134433L, 389855L, 452794L, 71494L,
-        0, 524288L, 179025L, 345263L, 36158L, 488130L,
+        242457831L, 25977625L, 76695845L, 191739611L, 219629009L, 48806447L, 68829604L, 199605852L,
+        231830621L, 36604835L, 0, 268435456L, 91660887L, 176774569L, 18512790L, 249922666L,
     };
     return (model_result_t)(uint32_t)MODEL_READ32(&table[at]);
 }

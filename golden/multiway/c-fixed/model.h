@@ -31,8 +31,8 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 131072L
-#define MODEL_SCORE_SCALE 131072L
+#define MODEL_OUTPUT_SCALE 67108864L
+#define MODEL_SCORE_SCALE 67108864L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -131,16 +131,16 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 static inline model_result_t model_outcome_of(const model_value_t *x)
 {
     if (x[MODEL_FEATURE_SIZE] <= -100 || x[MODEL_FEATURE_SIZE] >= 1001) {
-        return 131072L;
+        return 67108864L;
     } else if (x[MODEL_FEATURE_SIZE] >= -99 && x[MODEL_FEATURE_SIZE] <= 250) {
-        return 262144L;
+        return 134217728L;
     } else if (x[MODEL_FEATURE_COLOUR] == MODEL_CATEGORY_COLOUR_BLUE) {
-        return 393216L;
+        return 201326592L;
     } else if (x[MODEL_FEATURE_COLOUR] == MODEL_CATEGORY_COLOUR_RED
             || x[MODEL_FEATURE_COLOUR] == MODEL_MISSING) {
-        return 524288L;
+        return 268435456L;
     } else {
-        return 655360L;
+        return 335544320L;
     }
 }
 

@@ -37,7 +37,7 @@ typedef int32_t model_result_t;
 #define MODEL_SCORE_COUNT 2
 #define MODEL_CLASS_COUNT 2
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 524288L
+#define MODEL_SCORE_SCALE 268435456L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -257,8 +257,8 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline model_result_t model_score_value(size_t at)
 {
     static const uint32_t table[] MODEL_ROM = {
-        524288L, 0, 428963L, 95325L, 224695L, 299593L, 524288L, 0, 242963L, 281325L,
-        268538L, 255750L, 57404L, 466884L,
+        268435456L, 0, 219629009L, 48806447L, 115043767L, 153391689L, 268435456L, 0,
+        124396919L, 144038537L, 137491331L, 130944125L, 29390743L, 239044713L,
     };
     return (model_result_t)(uint32_t)MODEL_READ32(&table[at]);
 }

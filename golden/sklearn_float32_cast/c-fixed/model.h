@@ -34,7 +34,7 @@ typedef int32_t model_result_t;
 #define MODEL_SCORE_COUNT 2
 #define MODEL_CLASS_COUNT 2
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 524288L
+#define MODEL_SCORE_SCALE 268435456L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -192,7 +192,7 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline model_result_t model_score_value(size_t at)
 {
     static const uint32_t table[] MODEL_ROM = {
-        524288L, 0, 0, 524288L, 524288L, 0, 0, 524288L,
+        268435456L, 0, 0, 268435456L, 268435456L, 0, 0, 268435456L,
     };
     return (model_result_t)(uint32_t)MODEL_READ32(&table[at]);
 }

@@ -30,8 +30,8 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 262144L
-#define MODEL_SCORE_SCALE 262144L
+#define MODEL_OUTPUT_SCALE 134217728L
+#define MODEL_SCORE_SCALE 134217728L
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 /* No value can be missing. rulec's option `missing` would reserve an integer for that. */
 
@@ -122,7 +122,7 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 static inline model_result_t model_outcome_of(const model_value_t *x)
 {
     (void)x;
-    return 655360L;
+    return 335544320L;
 }
 
 static inline void model_outcome(const model_value_t *x, model_result_t *out)

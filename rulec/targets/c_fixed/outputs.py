@@ -14,8 +14,8 @@ from rulec.passes.flatten import Flat
 from rulec.targets.c_fixed.affine import affine_forms
 
 PROBABILITY_SCALE = 2**15
-_SIGNIFICANT_BITS = 20
-"""Of the largest result. With a few hundred trees, a sum then still fits 32 bits."""
+_TREE_BITS, _ENSEMBLE_BITS = 29, 20
+"""For the largest result. With a few hundred trees, a sum then still fits 32 bits."""
 _SPARE_BITS = 6
 """How many of those may go, so that float32's roundings stay within a quarter of a unit."""
 
@@ -44,7 +44,7 @@ def choose_scales(model: Model, flat: Flat, given: int | None) -> Scales:
 
 
 def _scale(model: Model, flat: Flat, results: Sequence[Expr], bound: float) -> int:
-    shift = min(30, _SIGNIFICANT_BITS - math.frexp(bound)[1])
+    shift = min(30, (_TREE_BITS if model.single_tree else _ENSEMBLE_BITS) - math.frexp(bound)[1])
     if not model.single_tree and (forms := affine_forms(model, flat, results)):
         provable = -3 - math.frexp(max(each.error for each in forms))[1]
         shift = min(shift, provable) if provable >= shift - _SPARE_BITS else shift

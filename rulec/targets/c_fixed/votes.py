@@ -62,9 +62,9 @@ class BranchVote(Part):
         self.decisive = vote.decisive(order).tolist()
         term = (2 if vote.is_duel else 6) + 6 * (np.abs(vote.sums.terms).max() > 255)
         for choice, check in zip(self.choices, self.checks, strict=True):
-            leaves = list(outcomes(choice))
-            self.code += 28 + conditions.code(choice) + term * sum(map(len, leaves))
-            self.code += len(leaves) * (4 + 16 * (check and not vote.is_duel))
+            added = list(outcomes(choice))
+            self.code += 28 + conditions.code(choice) + term * sum(map(len, added))
+            self.code += len(added) * (4 + 16 * (check and not vote.is_duel))
 
     def _choice(
         self, tree: Tree, number: int, forest: Forest, conditions: Conditions

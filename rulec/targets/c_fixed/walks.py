@@ -118,8 +118,7 @@ class Stream(_LimitWalk):
         flat = self.forest.flat
         links = np.where(self.is_large[:, None], np.column_stack([flat.left, flat.right]), -1)
         costs = np.where(self.is_large, 1, self.forest.subtrees[:, 1])
-        by_tree = longest_paths(links.tolist(), flat.root.tolist(), costs.tolist())
-        return sum(by_tree)
+        return int(sum(longest_paths(links.tolist(), flat.root.tolist(), costs.tolist())))
 
 
 class Steady(Walk):
