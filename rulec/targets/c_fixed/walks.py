@@ -118,7 +118,7 @@ class Stream(_LimitWalk):
         flat = self.forest.flat
         links = np.where(self.is_large[:, None], np.column_stack([flat.left, flat.right]), -1)
         costs = np.where(self.is_large, 1, self.forest.subtrees[:, 1])
-        return int(sum(longest_paths(links.tolist(), flat.root.tolist(), costs.tolist())))
+        return sum(longest_paths(links.tolist(), flat.root.tolist(), costs.tolist()))
 
 
 class Steady(Walk):
@@ -132,7 +132,7 @@ class Steady(Walk):
         super().__init__("steady", name, forest, code=110)
         self.needs.append(COMPARATOR)
         flat, nodes = forest.flat, [rings(forest.grid, runs) for runs in forest.left_runs]
-        first = np.cumsum([0, *map(len, nodes)]).tolist()
+        first: list[int] = np.cumsum([0, *map(len, nodes)]).tolist()
         self.first_leaf = first[-1]
 
         def node(link: int) -> int:
