@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -21,14 +21,15 @@ from rulec.cli.console import (
 from rulec.errors import RulecError
 from rulec.files import write_files
 
+if TYPE_CHECKING:
+    from rulec.ir import Model
+
 _TARGETS = "rules, csv, markdown, dmn, sql, sql:DIALECT, c, c-fixed, java or onnx. May be repeated."
 _EACH = "[FEATURE=]NUMBER"
 
 
 def _fixed(text: str, metavar: str | None = None) -> Any:
-    return Option(
-        help=text, metavar=metavar, rich_help_panel="Options for c-fixed", show_default=False
-    )
+    return Option(help=f"c-fixed: {text[0].lower()}{text[1:]}", metavar=metavar, show_default=False)
 
 
 def compile(
@@ -94,7 +95,7 @@ def compile(
         "flag_outside": flag_outside or None,
         "package": package,
         **{
-            option: _by_feature(texts or [], f"--{option}", model.feature_names)
+            option: _by_feature(texts or [], f"--{option}", model.ir)
             for option, texts in {
                 "scale": scale,
                 "gain": gain,
@@ -144,7 +145,11 @@ def _share_out(options: dict[str, Any], titles: Sequence[str]) -> dict[str, dict
     return shares
 
 
-def _by_feature(texts: Sequence[str], flag: str, features: Sequence[str]) -> dict[str, str]:
-    """A bare value is for every feature that is not named."""
-    common = {name: text for text in texts if "=" not in text for name in features}
-    return common | pairs([text for text in texts if "=" in text], flag)
+def _by_feature(texts: Sequence[str], flag: str, model: "Model") -> object:
+    """A bare value is for every number that is not named."""
+    bare = [text for text in texts if "=" not in text]
+    if not (named := pairs([text for text in texts if "=" in text], flag)):
+        return bare[-1] if bare else None
+    return {
+        each.name: text for text in bare for each in model.features if not each.categories
+    } | named

@@ -67,6 +67,10 @@ def _details(result: Result) -> str:
         lines.append(
             f"{result.moved_rows:,} data rows moved when they were put on the integer grid."
         )
+    if result.relabelled_rows:
+        lines.append(
+            f"That changed the label of {result.relabelled_rows:,}; finer scales would not."
+        )
     if result.undecided:
         lines.append(f"{result.undecided:,} near ties were undecided, as the header allows.")
     return "\n".join(filter(None, [*lines, result.remark]))

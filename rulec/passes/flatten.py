@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,59 @@ class Flat:
     """Where each sum is in the raveled `base`."""
     rule_ids: tuple[str, ...]
     """By the position that the model's `rule` gives, or else by leaf of a single tree."""
+
+    @cached_property
+    def tree_of_test(self) -> Ints:
+        return np.repeat(np.arange(len(self.root)), np.diff(self.first_test))
+
+    @cached_property
+    def leftmost_leaf(self) -> Ints:
+        """Under each test."""
+        return self._outermost(self.left)
+
+    @cached_property
+    def subtree_tests(self) -> Ints:
+        """A row for each test: how many tests are on its left, and in its whole subtree."""
+        on_right = np.where(self.right < 0, ~self.right, self.leftmost_leaf[self.right.clip(min=0)])
+        last_leaves = np.column_stack([on_right - 1, self._outermost(self.right)])
+        return np.asarray(last_leaves - self.leftmost_leaf[:, None])
+
+    @cached_property
+    def leaf_depth(self) -> Ints:
+        """The tests above each leaf."""
+        size, first = len(self.leaves) + 1, self.leftmost_leaf
+        ends = first + self.subtree_tests[:, 1] + 1
+        return np.cumsum(np.bincount(first, minlength=size) - np.bincount(ends, minlength=size))[
+            :-1
+        ]
+
+    @cached_property
+    def leaf_share(self) -> Floats:
+        """The share of rows that reaches each leaf: as in training, or else an even one."""
+        rows = np.array([leaf.stats.rows + 0.5 if leaf.stats else 1.0 for leaf in self.leaves])
+        totals = np.add.reduceat(rows, self.first_leaf[:-1])
+        return np.asarray(rows / np.repeat(totals, np.diff(self.first_leaf)))
+
+    @cached_property
+    def test_share(self) -> Floats:
+        """A row for each test: the share of rows that goes left there, and that gets there."""
+        before, first = (
+            np.concatenate([[0], np.cumsum(self.leaf_share)]),
+            self.leftmost_leaf[:, None],
+        )
+        return np.asarray(before[first + self.subtree_tests + 1] - before[first])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every test is `x <= cut`, with a finite cut."""
+        return not self.regions and bool(np.isfinite(self.cut).all())
+
+    def _outermost(self, side: Ints) -> Ints:
+        """The leaf at the end of always taking one side. Each pass doubles the way gone."""
+        links = side.copy()
+        while (inner := links >= 0).any():
+            links[inner] = links[links[inner]]
+        return ~links
 
     def linear_terms(self) -> tuple[Ints, Floats, Ints, Floats]:
         """Each leaf's first term (then the total) and constant; each term's input and weight."""

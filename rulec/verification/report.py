@@ -31,6 +31,8 @@ class Result:
     near_ties: int = 0
     moved_rows: int = 0
     """Rows of the user's data that moved when they were put on an integer grid."""
+    relabelled_rows: int = 0
+    """Those of them whose label that changed, in Python too."""
     undecided: int = 0
     """Near ties that a header, as it was asked to, did not settle."""
     remark: str = ""

@@ -45,11 +45,17 @@ class Trial:
             given = given.astype(
                 {n: float for n, kind in given.dtypes.items() if kind == "float32"}
             )
-        self.rows, self.moved_rows = encode(self.frame, model.features), 0
+        self.rows, self.moved_rows, self.relabelled_rows = encode(self.frame, model.features), 0, 0
         if grid:
             before, self.rows = self.rows, grid.snap(self.rows, model.features)
             moved = (before != self.rows) & ~np.isnan(self.rows)
             self.moved_rows = int(moved[: len(self.data_index)].any(axis=1).sum())
+            if self.moved_rows and model.is_classifier:
+                own = (each[: len(self.data_index)] for each in (before, self.rows))
+                old, new = (
+                    np.nan_to_num(evaluator.answers(each).predictions, nan=-1) for each in own
+                )
+                self.relabelled_rows = int((old != new).any(axis=1).sum())
             self.frame, given = decode(self.rows, model.features), None
         self.truth = true_answers(evaluator, source, self.frame, self.rows, given)
 

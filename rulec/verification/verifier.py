@@ -136,6 +136,7 @@ class Verifier:
             mismatches=int(comparison.mismatches.sum()),
             near_ties=int(comparison.near_ties.sum()),
             moved_rows=trial.moved_rows,
+            relabelled_rows=trial.relabelled_rows,
             undecided=int(comparison.undecided.sum()),
         )
         if isinstance(got, Simulated):

@@ -18,8 +18,6 @@ MAIN = r"""
 #include <avr/sleep.h>
 #include <string.h>
 
-static const uint8_t rows[] PROGMEM = {%s};
-
 static void send(char letter)
 {
     while (!(UCSR0A & _BV(UDRE0))) {}
@@ -28,9 +26,16 @@ static void send(char letter)
 
 int main(void)
 {
+    UCSR0B = _BV(TXEN0);
+    %s
+    cli();
+    sleep_mode();
+}
+"""
+ANSWERING = r"""
+    static const uint8_t rows[] PROGMEM = {%s};
     model_value_t x[COLUMNS];
     record_t record;
-    UCSR0B = _BV(TXEN0);
     for (size_t at = 0; at < sizeof rows; at += sizeof x) {
         memcpy_P(x, rows + at, sizeof x);
         memset(&record, 0, sizeof record);
@@ -41,27 +46,25 @@ int main(void)
             if (i %% 8 == 7) send('\n');
         }
     }
-    cli();
-    sleep_mode();
-}
 """
 
 
+def simulated(folder, source, statements, chip="atmega328p"):
+    """What `statements` send over the serial line, among the simulator's own remarks."""
+    (folder / "avr.c").write_text(source + MAIN % statements)
+    compiler = need_program("avr-gcc", "gcc-avr avr-libc")
+    subprocess.run(
+        [compiler, f"-mmcu={chip}", "-Os", "avr.c", "-o", "avr.elf"], cwd=folder, check=True
+    )
+    command = [need_program("simavr", "simavr"), "-m", chip, "-f", "16000000", "avr.elf"]
+    return subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=100).stderr
+
+
 def run_on_avr(job):
-    """A runner, like those of `verify`."""
-    compiler, simulator = (
-        need_program("avr-gcc", "gcc-avr avr-libc"),
-        need_program("simavr", "simavr"),
-    )
+    """A runner like those of `verify`, for a job whose scratch folder holds the header."""
     exchange = Exchange(job)
-    answer = render("drivers/c-fixed/answer.c.j2", **driver_view(job), **exchange.view).decode()
-    rows = ",".join(map(str, exchange.rows.tobytes()))
-    (job.scratch / "avr.c").write_text(answer + MAIN % rows)
-    command = [compiler, *CHIP, "-std=gnu99", "-iquote", job.folder, "avr.c", "-o", "avr.elf"]
-    subprocess.run(command, cwd=job.scratch, check=True)
-    command = [simulator, "-m", "atmega328p", "-f", "16000000", "avr.elf"]
-    done = subprocess.run(command, cwd=job.scratch, capture_output=True, check=True, timeout=300)
-    digits = np.frombuffer(b"".join(re.findall(b"[A-P]{16}", done.stderr)), np.uint8) - ord("A")
-    return exchange.answers(
-        np.frombuffer((digits[::2] << 4 | digits[1::2]).tobytes(), exchange.record)
-    )
+    source = render("drivers/c-fixed/answer.c.j2", **driver_view(job), **exchange.view).decode()
+    sent = simulated(job.scratch, source, ANSWERING % ",".join(map(str, exchange.rows.tobytes())))
+    digits = np.frombuffer(b"".join(re.findall(b"[A-P]{16}", sent)), np.uint8) - ord("A")
+    records = (digits[::2] << 4 | digits[1::2]).tobytes()
+    return exchange.answers(np.frombuffer(records, exchange.record))

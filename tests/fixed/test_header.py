@@ -6,6 +6,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -81,6 +82,8 @@ def test_float32_inputs_of_every_kind(tmp_path):
         ([0, 3], {"scale": "Q4.12"}, "int16_t", 4096),
         ([0, 9], {"scale": "Q4.12"}, "int32_t", 4096),
         ([0, 70], {"scale": 1, "data": None}, "int16_t", 1),
+        ([0, 70], {"input_type": "int8", "data": None}, "int8_t", 1),
+        ([0, 70], {"scale": pd.Series({"x": 10})}, "uint16_t", 10),
     ],
 )
 def test_the_type_is_the_narrowest(values, options, kind, scale):
@@ -100,6 +103,25 @@ def test_a_scale_too_coarse_for_a_rule_is_reported(tmp_path):
     assert not rulec.compile(tmp_path / "m.json", "c-fixed", scale=10).warnings
     done = command("compile", "m.json", "-t", "c-fixed", "-o", "out", "--scale", "1", cwd=tmp_path)
     assert (done.returncode, message in done.stderr) == (0, True)
+
+
+def test_verify_counts_the_labels_that_rounding_changes(tmp_path):
+    rulec.compile(STRIPES, "c-fixed", scale=1).write(tmp_path)
+    changed = (STRIPES.predict(WAVE) != STRIPES.predict(WAVE.round())).sum()
+    assert verified(STRIPES, tmp_path, WAVE).results[0].relabelled_rows == changed > 0
+
+
+def test_values_after_exp_keep_their_fraction(tmp_path):
+    booster = xgboost.XGBRegressor(objective="reg:gamma").fit(CLEAN, np.exp(RISK))
+    files = rulec.compile(booster, "c-fixed", data=CLEAN)
+    assert files.manifest.fixed_point.value_scale >= 2**20
+    files.write(tmp_path)
+    assert verified(booster, tmp_path, CLEAN).ok
+
+
+def test_size_is_no_larger_than_the_default_for_a_tiny_tree():
+    tiny = DecisionTreeClassifier(max_depth=2).fit(CLEAN, verdicts(RISK))
+    assert "uses branches" in header(rulec.compile(tiny, "c-fixed", data=CLEAN, optimize="size"))
 
 
 def test_conversions_round_and_saturate(tmp_path):
@@ -164,7 +186,7 @@ def test_layouts_trade_flash_for_instructions(kind, tmp_path):
 def test_a_budget_gets_the_fastest_that_fits(kind, tmp_path):
     budget, times = 2**20, []
     with pytest.raises(
-        rulec.RulecError, match=r"takes about [\d,]+ bytes, 1 over the flash budget"
+        rulec.RulecError, match=r"takes up to about [\d,]+ bytes, 1 over the flash budget"
     ):
         while True:
             files = rulec.compile(MODELS[kind], "c-fixed", data=CLEAN, flash_budget=budget)
@@ -178,15 +200,17 @@ def test_a_budget_gets_the_fastest_that_fits(kind, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:No input reaches")
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_flash_is_at_most_what_a_budget_counts_on(seed, tmp_path, monkeypatch):
     programs, choose = [], c_fixed.choose_program
     monkeypatch.setattr(
         c_fixed, "choose_program", lambda *a: programs.append(choose(*a)) or programs[0]
     )
     model = rulec.LoadedModel(random_model(2000 + seed))
-    layout = list(LAYOUTS.values())[seed % 5]
-    compiled(model, layout, **INPUTS[seed // 5 % len(INPUTS)]).write(tmp_path)
+    layout, inputs = list(LAYOUTS.values())[seed % 6], INPUTS[seed // 6 % len(INPUTS)]
+    if layout.is_steady and model.ir.precision == "float32":  # Most of these are refused.
+        layout = LAYOUTS["tables"]
+    compiled(model, layout, undecided=layout.is_steady, **inputs).write(tmp_path)
     assert footprint(model, tmp_path).flash <= programs[0].flash
 
 
@@ -257,6 +281,9 @@ def test_the_simulator_counts_instructions_and_stack_exactly(tmp_path):
     [
         ({"scale": "Q4,12"}, "^target c-fixed: scale: 'Q4,12' is not a number, or a binary format"),
         ({"scale": "Q8.12", "input_type": "int16"}, "int16 is too narrow"),
+        ({"scale": "Q8.8", "input_type": "uint16"}, "is signed"),
+        ({"scale": pd.Series({"aeg": 1})}, "did you mean 'age'"),
+        ({"data": CLEAN[:0]}, "has no rows"),
         ({"gain": {"age": 0}}, "gain.age: a gain cannot be zero"),
         ({"gain": 1e-20, "offset": 5}, "a step of 'age' is too small"),
         ({"offset": {"aeg": 1}}, "did you mean 'age'"),

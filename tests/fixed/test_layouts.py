@@ -17,8 +17,10 @@ from sklearn.ensemble import (
 from sklearn.tree import DecisionTreeClassifier
 
 import rulec
+from rulec.ir import Ensemble, Feature, Model, Name, Output, call
 from rulec.targets.c_fixed import layouts
-from tests.fixed.support import INPUTS, LAYOUTS, compiled
+from tests.cases import stump
+from tests.fixed.support import INPUTS, LAYOUTS, compiled, printed
 from tests.random_models import random_model
 from tests.support import seeds, verified
 
@@ -81,6 +83,21 @@ def test_ensemble_gives_the_librarys_label_at_ties(kind, classes, tmp_path):
     report = verified(model, tmp_path, rows)
     assert report.ok, str(report)
     assert {(each.near_ties, each.undecided) for each in report.results} == {(0, 0)}
+
+
+@pytest.mark.parametrize(("precision", "huge"), [("float32", 2.0**26), ("float64", 2.0**55)])
+@pytest.mark.parametrize("layout", ["speed", "default", "compact"])
+def test_a_label_that_pythons_rounding_decides(precision, huge, layout, tmp_path):
+    """Between two huge leaves that cancel, Python loses a small one. A true sum would not."""
+    trees = stump(0, 0.5, huge, huge), stump(0, 0.5, -1.0, 1.0), stump(0, 0.5, -huge, -huge)
+    label = Output("y", call("if", call(">", Name("s"), 0.5), 1, 0), ("low", "high"))
+    model = Model(
+        (Feature("x"),), (Ensemble(("s",), (0.0,), trees),), (label,), (), precision=precision
+    )
+    kind = np.dtype(precision).type
+    assert kind(huge) + kind(1) - kind(huge) == 0
+    compiled(rulec.LoadedModel(model), LAYOUTS[layout], scale=1).write(tmp_path)
+    assert printed(tmp_path, "model_value_t x = 1; show(model_predict(&x))") == [0]
 
 
 @pytest.mark.parametrize("optimize", [None, "size", "speed", "constant-time"])

@@ -6,13 +6,14 @@ import subprocess
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import rulec
 from rulec.runners import Run
 from rulec.verification.probes import Probes
 from rulec.verification.trial import Trial
 from tests.cases import CASES, FRAME, NUMBERS, RISK
-from tests.fixed.avr import CHIP, run_on_avr
+from tests.fixed.avr import CHIP, run_on_avr, simulated
 from tests.fixed.support import INPUTS, LAYOUTS, compiled, need_cortex, printed
 from tests.golden import GOLDEN, REFUSALS
 from tests.support import ROOT, STRICT, grades, need_program, verified
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:No input reaches")
 
 MODELS = {case: GOLDEN / case / "model.json" for case in CASES if (case, "c-fixed") not in REFUSALS}
 MODELS["forest"] = RandomForestClassifier(3, random_state=0).fit(NUMBERS, grades(RISK))
+MODELS["large_classifier"] = DecisionTreeClassifier(random_state=0).fit(NUMBERS, grades(RISK))
 MODELS["large"] = rulec.CARTRegressor(max_leaf_nodes=150).fit(FRAME, RISK)
 VARIANTS = [(case, layout) for case in MODELS for layout in LAYOUTS]
 
@@ -58,6 +60,7 @@ def headers(tmp_path_factory):
         ("clang", "clang -std=c99"),
         ("g++", "g++ -xc++ -std=c++11"),
         ("gcc-avr", f"avr-gcc -std=c99 {' '.join(CHIP)}"),
+        ("gcc-avr", "avr-gcc -std=c99 -mmcu=atmega2560 -fsyntax-only"),
         ("gcc-avr", f"avr-g++ -xc++ -std=c++11 -fsyntax-only {' '.join(CHIP)}"),
         ("gcc-arm-none-eabi", "arm-none-eabi-gcc -std=c99 -mcpu=cortex-m0plus -Os -ffreestanding"),
     ],
@@ -120,7 +123,7 @@ def test_sound_under_sanitizers(case, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("case", "layout"), VARIANTS)
 def test_atmega328p(case, layout, tmp_path):
     if not (files := variant(case, layout)):
-        return
+        pytest.skip("constant-time has no form for this model")
     files.write(tmp_path)
     model, fixed = rulec.load(MODELS[case]), files.manifest.fixed_point
     probes = Trial(model.evaluator, None, grid=fixed.grid).frame
@@ -131,6 +134,38 @@ def test_atmega328p(case, layout, tmp_path):
     got = run_on_avr(Run(files.manifest, tmp_path, trial.frame, tmp_path))
     assert len(got.predictions) == len(some)
     assert not trial.compare(got, fixed).mismatches.any()
+
+
+def test_avr_reads_tables_past_64_kib(tmp_path):
+    draw, names = np.random.default_rng(0), ["first", "second", "third"]
+    rows, labels = draw.random((2500, 4)).round(5), draw.integers(0, 2, 2500)
+    model = rulec.load(RandomForestClassifier(9, random_state=0).fit(rows, labels))
+    for name, layout in zip(names, ("default", "default", "compact"), strict=True):
+        compiled(model, LAYOUTS[layout], name=name, data=rows, self_test=True).write(tmp_path)
+    source = "".join(f'#include "{name}.h"\n' for name in names)
+    statements = "".join(f"send('A' + {name}_self_test());" for name in names)
+    assert b"AAA" in simulated(tmp_path, source, statements + "send('\\n');", "atmega2560")
+    assert (
+        int(subprocess.check_output(["avr-size", tmp_path / "avr.elf"]).split()[6]) > 2**16 + 9000
+    )
+
+
+@pytest.mark.parametrize("optimize", [None, "size"])
+def test_avr_leaves_out_only_the_functions_that_it_cannot_index(optimize, tmp_path):
+    rows = np.arange(2700.0)[:, None]
+    tree = DecisionTreeClassifier(splitter="random", random_state=0).fit(rows, np.arange(2700) % 26)
+    files = rulec.compile(
+        tree, "c-fixed", data=rows, self_test=True, optimize=optimize, flash_budget="20k"
+    )
+    files.write(tmp_path)
+    source = '#include "model.h"\n'
+    assert b"AA" in simulated(
+        tmp_path, source, "send('A' + model_self_test()); send('A'); send(10);"
+    )
+    with pytest.raises(subprocess.CalledProcessError):
+        simulated(
+            tmp_path, source, "model_value_t x = 9; uint16_t p[26]; model_predict_proba(&x, p);"
+        )
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

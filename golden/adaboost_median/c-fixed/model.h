@@ -108,18 +108,31 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -138,7 +151,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const int16_t table[] MODEL_ROM = {
         -103, -91, -207,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 static inline int model_leaf_goes_right(const model_value_t *x, size_t code, int32_t limit)
@@ -305,7 +318,7 @@ static inline uint32_t model_exact_upper(size_t at)
     static const uint32_t table[] MODEL_ROM = {
         2144725596L, 2144951039L, 2145186280L, 2145336055L, 2146401604L, 2143833043L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline uint32_t model_exact_lower(size_t at)
@@ -313,7 +326,7 @@ static inline uint32_t model_exact_lower(size_t at)
     static const uint32_t table[] MODEL_ROM = {
         2216020208LL, 2317166980LL, 920362369L, 287433463L, 3854675224LL, 3646016435LL,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Adds the leaves in tree order, rounding each step as Python does. */

@@ -119,20 +119,34 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -140,7 +154,7 @@ static inline size_t model_leaf_first_test(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 2, 5, 8,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_leaf_first_run(size_t at)
@@ -153,7 +167,7 @@ static inline int32_t model_leaf_run(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         2, 3, 2, 2,
     };
-    return (int32_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (int32_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline unsigned model_leaf_shape(size_t at)
@@ -161,7 +175,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         60, 28, 40, 28, 28, 60, 16, 16,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -169,7 +183,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const int16_t table[] MODEL_ROM = {
         0, 1, 2346, 1, 1, 0, -143, -143,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* A test's code is its input, and then a bit for each way in which it is unusual. */
@@ -212,7 +226,7 @@ static inline size_t model_leaf(const model_value_t *x, size_t tree)
 static inline int32_t model_outcome_start(size_t at)
 {
     (void)at;
-    return 674056L;
+    return 3211968L;
 }
 
 static inline size_t model_outcome_offset(size_t at)
@@ -238,7 +252,7 @@ static inline int32_t model_outcome_term(size_t at)
         3017700L, -167169L, -1238426L, 2201634L, -111038L, 789812L, -1145714L, 1464568L, 85384L,
         804735L, -827821L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -260,8 +274,7 @@ static inline void model_outcome(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 1u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (model_result_t)((s[k] >> 3) - 317239L);
     }
 }
 

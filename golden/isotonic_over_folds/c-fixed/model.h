@@ -119,24 +119,38 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 typedef struct {
-    const uint8_t *bits;
+    MODEL_BYTES bits;
     uint32_t at;
 } model_reader_t;
 
@@ -146,7 +160,7 @@ static inline uint32_t model_choose(model_reader_t *reader, uint32_t last)
     uint32_t low = 0u;
     while (last != 0u) {
         const uint32_t half = last >> 1;
-        const unsigned eight = MODEL_READ8(&reader->bits[reader->at >> 3]);
+        const unsigned eight = MODEL_READ8(reader->bits, reader->at >> 3);
         if (((eight >> (reader->at & 7u)) & 1u) != 0u) {
             low += half + 1u;
             last -= half + 1u;
@@ -168,7 +182,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         13, 0, 1, 9, 5, 3, 13, 0, 1, 9, 5, 3,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -176,7 +190,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const int16_t table[] MODEL_ROM = {
         -122, 3950, 4750, 2450, -147, 1219, -85, 5200, 2650, 2850, 9, 1371,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* A test's code is its input, and then a bit for each way in which it is unusual. */
@@ -379,7 +393,7 @@ static inline size_t model_count_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 2, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 /* Reads a count. A 1 comes before each of its digits. */
@@ -401,7 +415,7 @@ static inline void model_add_shares(size_t leaf, uint64_t *s)
         105, 125, 13, 171, 61, 91, 233, 121, 100, 174, 215, 151, 151, 153, 223, 118, 39, 94, 39,
         146, 158, 61, 82, 86, 235, 233, 198, 22,
     };
-    model_reader_t reader = {bits, model_count_start(leaf / 8u)};
+    model_reader_t reader = {MODEL_ADDRESS(bits), model_count_start(leaf / 8u)};
     for (size_t leaves = (leaf % 8u) + 1u; leaves != 0u; leaves--) {
         const uint32_t total = model_count(&reader);
         uint32_t rest = total;
@@ -497,7 +511,7 @@ static inline size_t model_score_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 2, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_score_first(size_t at)
@@ -505,7 +519,7 @@ static inline size_t model_score_first(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         24, 10, 8, 2, 28, 14, 22, 4, 26, 18, 20, 0, 28, 12, 16, 6,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_score_link(size_t at)
@@ -514,7 +528,7 @@ static inline size_t model_score_link(size_t at)
         1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2,
         1, 2, 1, 2, 0,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_score_term(size_t at)
@@ -525,7 +539,7 @@ static inline int32_t model_score_term(size_t at)
         1356981L, 740171L, 1434893L, 662259L, 1545270L, 551882L, 1708791L, 388361L, 1997288L,
         99864L, 2097152L,
     };
-    return (int32_t)(uint32_t)MODEL_READ32(&table[at]);
+    return (int32_t)(uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 2 more bits than the results so that roundings stay under a unit. */
@@ -547,8 +561,7 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 4u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
+        out[k] = (model_result_t)((s[k] >> 2));
     }
 }
 

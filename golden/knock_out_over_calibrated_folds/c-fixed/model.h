@@ -8,6 +8,8 @@
  *
  * A class is exactly Python's for such a row.
  * A number that is returned, divided by its scale below, is within 1 / scale of Python's.
+ * The last bits of exp differ between platforms, so that may add 1e-14 of a result,
+ * or turn a tie that close.
  *
  * model_predict uses tables. Only the functions that are called take flash:
  *
@@ -113,20 +115,34 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -139,7 +155,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 1, 0, 1,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -147,7 +163,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const uint16_t table[] MODEL_ROM = {
         2000, 1500, 3000, 1850,
     };
-    return (int32_t)(uint16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(uint16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 static inline int model_leaf_goes_right(const model_value_t *x, size_t code, int32_t limit)
@@ -343,7 +359,7 @@ static inline uint32_t model_base_upper(size_t at)
     static const uint32_t table[] MODEL_ROM = {
         0, 2138256178L, 0,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline uint32_t model_base_lower(size_t at)
@@ -351,7 +367,7 @@ static inline uint32_t model_base_lower(size_t at)
     static const uint32_t table[] MODEL_ROM = {
         0, 2576980378LL, 0,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_exact_offset(size_t at)
@@ -359,7 +375,7 @@ static inline size_t model_exact_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 1, 1, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_exact_first(size_t at)
@@ -378,7 +394,7 @@ static inline uint32_t model_exact_upper(size_t at)
     static const uint32_t table[] MODEL_ROM = {
         2145386496L, 0, 2143708774L, 2144967065L, 2141611622L, 2140353331L, 2142450482L, 2145596211L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline uint32_t model_exact_lower(size_t at)
@@ -386,7 +402,7 @@ static inline uint32_t model_exact_lower(size_t at)
     static const uint32_t table[] MODEL_ROM = {
         0, 0, 858993459L, 3435973837LL, 858993459L, 2576980378LL, 2576980378LL, 2576980378LL,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Adds the leaves in tree order, rounding each step as Python does. */
@@ -429,9 +445,9 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline int32_t model_score_start(size_t at)
 {
     static const uint32_t table[] MODEL_ROM = {
-        209717L, 2,
+        2516585L, 2306870L,
     };
-    return (int32_t)(uint32_t)MODEL_READ32(&table[at]);
+    return (int32_t)(uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_score_offset(size_t at)
@@ -439,7 +455,7 @@ static inline size_t model_score_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 0, 1,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_score_first(size_t at)
@@ -458,7 +474,7 @@ static inline int32_t model_score_term(size_t at)
     static const int32_t table[] MODEL_ROM = {
         0, 0, 1258291L, -1887437L, 629146L, -419430L, 838861L, -2306867L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 2 more bits than the results so that roundings stay under a unit. */
@@ -480,8 +496,7 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 2u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
+        out[k] = (model_result_t)((s[k] >> 2) - 576717L);
     }
 }
 

@@ -128,20 +128,34 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -159,7 +173,7 @@ static inline int32_t model_leaf_run(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         2, 3,
     };
-    return (int32_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (int32_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline unsigned model_leaf_shape(size_t at)
@@ -167,7 +181,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         17, 60, 0, 17, 60, 0, 49, 9, 0,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -175,7 +189,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const int16_t table[] MODEL_ROM = {
         -143, 0, 3850, -143, 0, 3850, -64, 1548, 2250,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* A test's code is its input, and then a bit for each way in which it is unusual. */
@@ -246,7 +260,7 @@ static inline int model_vote_term(size_t at)
     static const int8_t table[] MODEL_ROM = {
         -93, -127, 39, 127, -85, -113, 31, 113, -118, 12, -23, 118,
     };
-    return (int)(int8_t)MODEL_READ8(&table[at]);
+    return (int)(int8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int model_vote_decisive(size_t at)
@@ -254,7 +268,7 @@ static inline int model_vote_decisive(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         232, 119, 1,
     };
-    return (int)(uint8_t)MODEL_READ8(&table[at]);
+    return (int)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 /* The class, or -1 if the lead is within 1, which bounds all roundings. */
@@ -387,7 +401,7 @@ static inline uint32_t model_exact_upper(size_t at)
         2141488548L, 2141174242L, 2142695232L, 2143391726L, 2139171099L, 2139691645L,
         2128417493L, 2137772060L, 2139984843L, 2135297637L, 2137432269L, 2137516018L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline uint32_t model_exact_lower(size_t at)
@@ -396,7 +410,7 @@ static inline uint32_t model_exact_lower(size_t at)
         1804740856L, 2826667544LL, 1245306864L, 4054186273LL, 810330003L, 3689445555LL, 1803863112L,
         971884292L, 3123467192LL, 932587079L, 1987578507L, 94007204L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Adds the leaves in tree order, rounding each step as Python does. */
@@ -437,7 +451,7 @@ static inline void model_label(const model_value_t *x, int *out)
 static inline int32_t model_logit_start(size_t at)
 {
     (void)at;
-    return 4;
+    return 360676L;
 }
 
 static inline size_t model_logit_offset(size_t at)
@@ -463,7 +477,7 @@ static inline int32_t model_logit_term(size_t at)
         -149594L, -130511L, -225012L, -274942L, 67913L, 84180L, 1954, -44864L, 93342L, 19485,
         39555L, -40864L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -485,8 +499,7 @@ static inline void model_logit(const model_value_t *x, int32_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 2u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (int32_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (int32_t)((s[k] >> 3) - 45084L);
     }
 }
 
@@ -496,7 +509,7 @@ static inline uint32_t model_chance_step(size_t at)
         46516320L, 19306017L, 8961140L, 4331107L, 2130619L, 1056854L, 526347L, 262657L, 131200L, 65568L, 32776L, 16386,
         8193, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* 2^40 exp(-gap), to a few parts in 10^7. Taking 1 / 2^by off it takes a known step off the gap. */
@@ -546,7 +559,7 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline int32_t model_score_start(size_t at)
 {
     (void)at;
-    return 4;
+    return 752180L;
 }
 
 static inline size_t model_score_offset(size_t at)
@@ -572,7 +585,7 @@ static inline int32_t model_score_term(size_t at)
         2393509L, 2088178L, 3600193L, 4399072L, -1086605L, -1346879L, -31270, 717831L, -1493478L,
         -311757L, -632883L, 653821L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -594,8 +607,7 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 1u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (model_result_t)((s[k] >> 3) - 94022L);
     }
 }
 

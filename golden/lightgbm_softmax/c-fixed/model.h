@@ -120,20 +120,34 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -146,7 +160,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         20, 5, 3, 20, 3, 5, 20, 0, 5, 20, 0, 5, 5, 0, 4, 20, 3, 0,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -155,7 +169,7 @@ static inline int32_t model_leaf_limit(size_t at)
         193, -115, 2373, 193, 2298, -115, 193, 2150, -269, 193, 2150, -269, -197, 2950, 22, 17,
         1338, 2950,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* A test's code is its input, and then a bit for each way in which it is unusual. */
@@ -194,7 +208,7 @@ static inline int model_vote_start(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 193, 240,
     };
-    return (int)(uint8_t)MODEL_READ8(&table[at]);
+    return (int)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_vote_offset(size_t at)
@@ -202,7 +216,7 @@ static inline size_t model_vote_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 1, 1, 2, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_vote_first(size_t at)
@@ -222,7 +236,7 @@ static inline int model_vote_term(size_t at)
         0, 44, 152, 255, 0, 6, 120, 204, 0, 25, 134, 34, 0, 25, 126, 35, 203, 145, 74,
         0, 202, 185, 49, 0,
     };
-    return (int)(uint8_t)MODEL_READ8(&table[at]);
+    return (int)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 /* The class, or -1 if the lead is within 2, which bounds all roundings. */
@@ -347,7 +361,7 @@ static inline size_t model_exact_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 1, 1, 2, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_exact_first(size_t at)
@@ -369,7 +383,7 @@ static inline uint32_t model_exact_upper(size_t at)
         2137743691L, 2137013579L, 2134208974L, 2136443615L, 2145117343L, 2145330895L,
         2145489919L, 2145626721L, 2139162766L, 2138743358L, 2129626775L, 2136085809L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline uint32_t model_exact_lower(size_t at)
@@ -380,7 +394,7 @@ static inline uint32_t model_exact_lower(size_t at)
         4187894716LL, 1070976824L, 1105304074L, 3584870112LL, 4128444652LL, 2959141938LL,
         3164143418LL, 518735350L, 1767701363L, 2297360973LL, 3400236915LL, 472259284L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Adds the leaves in tree order, rounding each step as Python does. */
@@ -429,7 +443,7 @@ static inline void model_label(const model_value_t *x, int *out)
 static inline int32_t model_logit_start(size_t at)
 {
     (void)at;
-    return 2;
+    return 360374L;
 }
 
 static inline size_t model_logit_offset(size_t at)
@@ -437,7 +451,7 @@ static inline size_t model_logit_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 1, 1, 2, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_logit_first(size_t at)
@@ -458,7 +472,7 @@ static inline int32_t model_logit_term(size_t at)
         -262606L, -285833L, -22211, -16507, 6841, -14219, -245322L, -258669L, -275072L, -292172L,
         33826L, 30020, -1521, -12821,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 2 more bits than the results so that roundings stay under a unit. */
@@ -480,8 +494,7 @@ static inline void model_logit(const model_value_t *x, int32_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 3u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (int32_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
+        out[k] = (int32_t)((s[k] >> 2) - 90093L);
     }
 }
 
@@ -491,7 +504,7 @@ static inline uint32_t model_chance_step(size_t at)
         46516320L, 19306017L, 8961140L, 4331107L, 2130619L, 1056854L, 526347L, 262657L, 131200L, 65568L, 32776L, 16386,
         8193, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* 2^40 exp(-gap), to a few parts in 10^7. Taking 1 / 2^by off it takes a known step off the gap. */
@@ -541,7 +554,7 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline int32_t model_score_start(size_t at)
 {
     (void)at;
-    return 2;
+    return 2882974L;
 }
 
 static inline size_t model_score_offset(size_t at)
@@ -549,7 +562,7 @@ static inline size_t model_score_offset(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 0, 1, 1, 2, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_score_first(size_t at)
@@ -570,7 +583,7 @@ static inline int32_t model_score_term(size_t at)
         -2348922L, -2303224L, -2100845L, -2286666L, -177685L, -132053L, 54727L, -113751L,
         -1962576L, -2069352L, -2200575L, -2337376L, 270610L, 240164L, -12167, -102570L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 2 more bits than the results so that roundings stay under a unit. */
@@ -592,8 +605,7 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 3u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 2)) : (s[k] >> 2));
+        out[k] = (model_result_t)((s[k] >> 2) - 720743L);
     }
 }
 

@@ -144,18 +144,31 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline int model_outcome_of(const model_value_t *x)
@@ -243,7 +256,7 @@ static inline uint16_t model_chance_value(size_t at)
         32768L, 0, 26810, 5958, 14043, 18725, 32768L, 0, 15185, 17583, 16784, 15984, 3588,
         29180,
     };
-    return (uint16_t)MODEL_READ16(&table[at]);
+    return (uint16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 static inline void model_chance(const model_value_t *x, uint16_t *out)
@@ -260,7 +273,7 @@ static inline model_result_t model_score_value(size_t at)
         268435456L, 0, 219629009L, 48806447L, 115043767L, 153391689L, 268435456L, 0,
         124396919L, 144038537L, 137491331L, 130944125L, 29390743L, 239044713L,
     };
-    return (model_result_t)(uint32_t)MODEL_READ32(&table[at]);
+    return (model_result_t)(uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline void model_score(const model_value_t *x, model_result_t *out)

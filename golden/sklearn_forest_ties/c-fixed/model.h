@@ -120,20 +120,34 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -146,7 +160,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         5, 9, 2, 9, 5, 3, 9, 4, 3, 11, 4, 5,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -154,7 +168,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const int16_t table[] MODEL_ROM = {
         -43, 3700, 2365, 4350, -95, 2310, 3150, 156, 1688, 2365, 29, -123,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* A test's code is its input, and then a bit for each way in which it is unusual. */
@@ -193,7 +207,7 @@ static inline int model_vote_start(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 190, 127,
     };
-    return (int)(uint8_t)MODEL_READ8(&table[at]);
+    return (int)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_vote_offset(size_t at)
@@ -207,7 +221,7 @@ static inline size_t model_vote_first(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 3, 5, 7, 9, 10, 13, 16, 18, 19, 21, 24, 27, 29, 32, 34,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_vote_link(size_t at)
@@ -216,7 +230,7 @@ static inline size_t model_vote_link(size_t at)
         1, 3, 4, 3, 4, 1, 4, 1, 2, 4, 1, 3, 4, 1, 3, 4, 1, 2, 4, 1, 2, 1, 3, 4,
         1, 3, 4, 3, 4, 1, 3, 4, 1, 4, 1, 2,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int model_vote_term(size_t at)
@@ -225,7 +239,7 @@ static inline int model_vote_term(size_t at)
         3, 62, 170, 139, 96, 231, 4, 191, 44, 253, 109, 76, 69, 47, 116, 90, 195, 58, 255,
         151, 104, 9, 134, 113, 144, 87, 24, 17, 175, 103, 63, 27, 7, 186, 188, 5,
     };
-    return (int)(uint8_t)MODEL_READ8(&table[at]);
+    return (int)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 /* The class, or -1 if the lead is within 3, which bounds all roundings. */
@@ -267,7 +281,7 @@ static inline int model_vote(const model_value_t *x)
 }
 
 typedef struct {
-    const uint8_t *bits;
+    MODEL_BYTES bits;
     uint32_t at;
 } model_reader_t;
 
@@ -277,7 +291,7 @@ static inline uint32_t model_choose(model_reader_t *reader, uint32_t last)
     uint32_t low = 0u;
     while (last != 0u) {
         const uint32_t half = last >> 1;
-        const unsigned eight = MODEL_READ8(&reader->bits[reader->at >> 3]);
+        const unsigned eight = MODEL_READ8(reader->bits, reader->at >> 3);
         if (((eight >> (reader->at & 7u)) & 1u) != 0u) {
             low += half + 1u;
             last -= half + 1u;
@@ -442,7 +456,7 @@ static inline void model_add_shares(size_t leaf, uint64_t *s)
         181, 178, 155, 110, 219, 45, 54, 96, 219, 175, 86, 199, 8, 113, 208, 22, 85, 180, 198,
         72,
     };
-    model_reader_t reader = {bits, model_count_start(leaf / 8u)};
+    model_reader_t reader = {MODEL_ADDRESS(bits), model_count_start(leaf / 8u)};
     for (size_t leaves = (leaf % 8u) + 1u; leaves != 0u; leaves--) {
         const uint32_t total = model_count(&reader);
         uint32_t rest = total;
@@ -522,7 +536,7 @@ static inline size_t model_chance_link(size_t at)
         1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4,
         1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_chance_term(size_t at)
@@ -533,7 +547,7 @@ static inline int32_t model_chance_term(size_t at)
         55775L, 31043, 24145, 10348, 5699, 29444, 30394, 29789, 21051, 14696, 2874, 23570, 39092L,
         21141, 31711, 12684, 4096, 20480, 40960L, 36330L, 21370, 7836,
     };
-    return (int32_t)(uint16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(uint16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -555,8 +569,7 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 3u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (uint16_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (uint16_t)((s[k] >> 3));
     }
 }
 
@@ -583,7 +596,7 @@ static inline size_t model_score_link(size_t at)
         1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4,
         1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4, 1, 3, 4,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_score_term(size_t at)
@@ -596,7 +609,7 @@ static inline int32_t model_score_term(size_t at)
         91980L, 754239L, 1250933L, 676501L, 1014751L, 405900L, 131072L, 655360L, 1310720L,
         1162552L, 683854L, 250746L,
     };
-    return (int32_t)(uint32_t)MODEL_READ32(&table[at]);
+    return (int32_t)(uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -618,8 +631,7 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 3u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (model_result_t)((s[k] >> 3));
     }
 }
 

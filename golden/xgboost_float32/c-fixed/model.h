@@ -128,20 +128,34 @@ static inline int model_set(model_value_t *x, int feature, MODEL_REAL value)
 
 #if !defined(MODEL_SHARED) || defined(MODEL_IMPLEMENTATION)
 
-/* Where the tables go. Define MODEL_ROM as an attribute to place them elsewhere. */
-#if defined(__AVR__) && !defined(MODEL_ROM)
+/* Where the tables go, and how they are read. */
+#ifdef __AVR__
 #include <avr/pgmspace.h>
+#ifdef MODEL_ROM
+#error "on AVR the tables are always in PROGMEM, so do not define MODEL_ROM"
+#endif
 #define MODEL_ROM PROGMEM
-#define MODEL_READ8(address) pgm_read_byte(address)
-#define MODEL_READ16(address) pgm_read_word(address)
-#define MODEL_READ32(address) pgm_read_dword(address)
-#else
-#ifndef MODEL_ROM
+#elif !defined(MODEL_ROM)
 #define MODEL_ROM
 #endif
-#define MODEL_READ8(address) (*(address))
-#define MODEL_READ16(address) (*(address))
-#define MODEL_READ32(address) (*(address))
+#ifdef __AVR_HAVE_ELPM__ /* A pointer does not reach all of this flash. */
+#define MODEL_BYTES uint32_t
+#define MODEL_ADDRESS(table) (__extension__ pgm_get_far_address(table))
+#define MODEL_READ8(address, at) pgm_read_byte_far((address) + ((uint32_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word_far((address) + ((uint32_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword_far((address) + ((uint32_t)(at) * 4u))
+#else
+#define MODEL_BYTES const uint8_t *
+#define MODEL_ADDRESS(table) (table)
+#ifdef __AVR__
+#define MODEL_READ8(address, at) pgm_read_byte((const uint8_t *)(address) + ((size_t)(at) * 1u))
+#define MODEL_READ16(address, at) pgm_read_word((const uint8_t *)(address) + ((size_t)(at) * 2u))
+#define MODEL_READ32(address, at) pgm_read_dword((const uint8_t *)(address) + ((size_t)(at) * 4u))
+#else
+#define MODEL_READ8(address, at) ((address)[at])
+#define MODEL_READ16(address, at) ((address)[at])
+#define MODEL_READ32(address, at) ((address)[at])
+#endif
 #endif
 
 static inline size_t model_leaf_first_test(size_t at)
@@ -154,7 +168,7 @@ static inline size_t model_leaf_first_run(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         0, 1, 3,
     };
-    return (size_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (size_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_run(size_t at)
@@ -162,7 +176,7 @@ static inline int32_t model_leaf_run(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         2, 3, 0, 1, 4, 4,
     };
-    return (int32_t)(uint8_t)MODEL_READ8(&table[at]);
+    return (int32_t)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline unsigned model_leaf_shape(size_t at)
@@ -170,7 +184,7 @@ static inline unsigned model_leaf_shape(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         60, 17, 17, 49, 28, 28, 41, 17, 17,
     };
-    return (unsigned)(uint8_t)MODEL_READ8(&table[at]);
+    return (unsigned)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int32_t model_leaf_limit(size_t at)
@@ -178,7 +192,7 @@ static inline int32_t model_leaf_limit(size_t at)
     static const int16_t table[] MODEL_ROM = {
         0, 28, -246, -143, 1, 0, 1585, 29, -195,
     };
-    return (int32_t)(int16_t)MODEL_READ16(&table[at]);
+    return (int32_t)(int16_t)MODEL_READ16(MODEL_ADDRESS(table), at);
 }
 
 /* A test's code is its input, and then a bit for each way in which it is unusual. */
@@ -249,7 +263,7 @@ static inline int model_vote_term(size_t at)
     static const int8_t table[] MODEL_ROM = {
         127, -38, 96, -127, 5, 120, -1, -120, 92, -32, 31, -92,
     };
-    return (int)(int8_t)MODEL_READ8(&table[at]);
+    return (int)(int8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 static inline int model_vote_decisive(size_t at)
@@ -257,7 +271,7 @@ static inline int model_vote_decisive(size_t at)
     static const uint8_t table[] MODEL_ROM = {
         213, 93, 1,
     };
-    return (int)(uint8_t)MODEL_READ8(&table[at]);
+    return (int)(uint8_t)MODEL_READ8(MODEL_ADDRESS(table), at);
 }
 
 /* The class, or -1 if the lead is within 1, which bounds all roundings. */
@@ -286,7 +300,7 @@ static inline int model_vote(const model_value_t *x)
 }
 
 typedef struct {
-    const uint8_t *bits;
+    MODEL_BYTES bits;
     uint32_t at;
 } model_reader_t;
 
@@ -296,7 +310,7 @@ static inline uint32_t model_choose(model_reader_t *reader, uint32_t last)
     uint32_t low = 0u;
     while (last != 0u) {
         const uint32_t half = last >> 1;
-        const unsigned eight = MODEL_READ8(&reader->bits[reader->at >> 3]);
+        const unsigned eight = MODEL_READ8(reader->bits, reader->at >> 3);
         if (((eight >> (reader->at & 7u)) & 1u) != 0u) {
             low += half + 1u;
             last -= half + 1u;
@@ -423,7 +437,7 @@ static inline uint32_t model_exact_upper(size_t at)
         2143415552L, 2132761071L, 2142671486L, 2141696001L, 2139154474L, 2143331574L,
         2138563518L, 2141467419L, 2142588782L, 2130596878L, 2140650524L, 2140166205L,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline uint32_t model_exact_lower(size_t at)
@@ -431,7 +445,7 @@ static inline uint32_t model_exact_lower(size_t at)
     static const uint8_t bits[] MODEL_ROM = {
         197, 12, 116, 202, 10,
     };
-    model_reader_t reader = {bits, (uint32_t)at * 3u};
+    model_reader_t reader = {MODEL_ADDRESS(bits), (uint32_t)at * 3u};
     const uint32_t step = (uint32_t)model_choose(&reader, 7u);
     return (uint32_t)((step << 29) + 536870912UL);
 }
@@ -474,9 +488,9 @@ static inline void model_label(const model_value_t *x, int *out)
 static inline int32_t model_logit_start(size_t at)
 {
     static const uint32_t table[] MODEL_ROM = {
-        227190L, 4,
+        763702L, 536516L,
     };
-    return (int32_t)(uint32_t)MODEL_READ32(&table[at]);
+    return (int32_t)(uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 static inline size_t model_logit_offset(size_t at)
@@ -502,7 +516,7 @@ static inline int32_t model_logit_term(size_t at)
         -277920L, 8109, -223528L, 162560L, -67393L, -267423L, -57231L, 148274L, -218359L, -3989,
         -114145L, 99010L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -524,8 +538,7 @@ static inline void model_logit(const model_value_t *x, int32_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 2u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (int32_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (int32_t)((s[k] >> 3) - 67064L);
     }
 }
 
@@ -535,7 +548,7 @@ static inline uint32_t model_chance_step(size_t at)
         46516320L, 19306017L, 8961140L, 4331107L, 2130619L, 1056854L, 526347L, 262657L, 131200L, 65568L, 32776L, 16386,
         8193, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8,
     };
-    return (uint32_t)MODEL_READ32(&table[at]);
+    return (uint32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* 2^40 exp(-gap), to a few parts in 10^7. Taking 1 / 2^by off it takes a known step off the gap. */
@@ -585,7 +598,7 @@ static inline void model_chance(const model_value_t *x, uint16_t *out)
 static inline int32_t model_score_start(size_t at)
 {
     (void)at;
-    return -908738L;
+    return 1639382L;
 }
 
 static inline size_t model_score_offset(size_t at)
@@ -611,7 +624,7 @@ static inline int32_t model_score_term(size_t at)
         1111681L, -32436, 894112L, -650240L, 269573L, 1069691L, 228924L, -593095L, 873436L,
         15956, 456580L, -396040L,
     };
-    return (int32_t)MODEL_READ32(&table[at]);
+    return (int32_t)MODEL_READ32(MODEL_ADDRESS(table), at);
 }
 
 /* Sums in fixed point, with 3 more bits than the results so that roundings stay under a unit. */
@@ -633,8 +646,7 @@ static inline void model_score(const model_value_t *x, model_result_t *out)
         } while ((link & 1u) != 0u);
     }
     for (size_t k = 0u; k < 1u; k++) {
-        /* C leaves open how a negative number shifts. */
-        out[k] = (model_result_t)((s[k] < 0) ? (-1 - ((-1 - s[k]) >> 3)) : (s[k] >> 3));
+        out[k] = (model_result_t)((s[k] >> 3) - 318515L);
     }
 }
 

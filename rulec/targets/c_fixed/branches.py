@@ -1,10 +1,11 @@
 """Trees as `if ... else`: the fastest form, and the one that people can read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from rulec.ir import Categories, Feature, Leaf, Model, Node, Region, Tree
+from rulec.ir.tree import successors
 from rulec.layouts.branches import Choice, Outcome, nest
 from rulec.passes.grid import Grid, Run
 from rulec.targets.c_fixed.columns import integer
@@ -75,7 +76,7 @@ class Conditions:
     def code(self, choice: Choice[Outcome]) -> int:
         """About the most bytes that the conditions of `choice` take on a Cortex-M0+."""
         comparison = (
-            {8: 8, 16: 14, 32: 12, 64: 28}[self.grid.bits]
+            {8: 8, 16: 14, 32: 12, 64: 32}[self.grid.bits]
             + 2 * self.grid.signed
             + 5 * bool(self.held)
         )
@@ -88,5 +89,25 @@ class Conditions:
         return sum(arms)
 
 
-def can_branch(model: Model) -> bool:
-    return all(tree.depth <= _MAX_DEPTH for tree in model.trees)
+def can_branch(trees: Iterable[Tree]) -> bool:
+    return all(tree.depth <= _MAX_DEPTH for tree in trees)
+
+
+def split_off_rare(tree: Tree, share: float, first: int) -> tuple[Tree, list[Tree]]:
+    """The subtrees that under `share` of rows reach, and the rest with their numbers for leaves."""
+    nodes, rare = tree.nodes, list[Tree]()
+    rows = [1.0] * len(nodes)
+    for index, node in reversed(list(enumerate(nodes))):
+        if not isinstance(node, Leaf):
+            rows[index] = sum(rows[child] for child in successors(node))
+        elif node.stats:
+            rows[index] = node.stats.rows + 0.5
+    itself = {index: index for index in range(len(nodes))}
+
+    def expand(index: int) -> tuple[Node, dict[int, int]]:
+        if isinstance(node := nodes[index], Leaf) or rows[index] >= share * rows[0]:
+            return node, itself
+        rare.append(Tree.grow(index, lambda each: (nodes[each], itself)))
+        return Leaf((first + len(rare) - 1,), node.stats), {}
+
+    return Tree.grow(0, expand), rare

@@ -16,7 +16,7 @@ _NEARLY = 1.015
 def choose_program(subject: Subject, options: FixedOptions) -> Program:
     """The fastest that is allowed, and that fits."""
     kind = TreeProgram if subject.model.single_tree else EnsembleProgram
-    programs: list[Program] = [kind(subject, each) for each in _allowed(options)]
+    programs: list[Program] = [kind(subject, each) for each in _allowed(subject, options)]
     if options.optimize == "size":
         least = min(program.flash for program in programs)
         programs = [program for program in programs if program.flash <= least * _NEARLY]
@@ -27,12 +27,12 @@ def choose_program(subject: Subject, options: FixedOptions) -> Program:
             return program
     least = min(program.flash for program in programs)
     raise RulecError(
-        f"the smallest layout takes about {least:,} bytes, {least - budget:,} over the flash "
+        f"the smallest layout takes up to about {least:,} bytes, {least - budget:,} over the flash "
         f"budget of {budget:,}; use coarser scales, or fewer or smaller trees"
     )
 
 
-def _allowed(options: FixedOptions) -> list[Layout]:
+def _allowed(subject: Subject, options: FixedOptions) -> list[Layout]:
     """The fastest first."""
     if options.optimize == "constant-time":
         return [layouts.STEADY]
@@ -40,5 +40,7 @@ def _allowed(options: FixedOptions) -> list[Layout]:
         return [layouts.SPEED if options.optimize == "speed" else layouts.DEFAULT]
     # Without the exact step, a vote is no longer an addition to it.
     voting = [each._replace(votes=True) for each in layouts.SMALL if options.undecided]
-    fast = layouts.FAST[2:] if options.optimize == "size" else layouts.FAST
+    # An ensemble's branches come on top of its tables, so they are never the smallest.
+    is_bulky = options.optimize == "size" and not subject.model.single_tree
+    fast = layouts.FAST[2 * is_bulky :]
     return [*fast, *voting, *layouts.SMALL]

@@ -26,7 +26,10 @@ from rulec.targets.c_fixed.votes import BranchVote, Label, TableVote
 from rulec.targets.c_fixed.walks import Walk
 
 _TIES_VARY = "settling a near tie takes a varying time; for constant-time, allow undecided"
-_NO_PLAIN_SUM = "constant-time has no form for this model, whose result is no plain sum of trees"
+_NO_PLAIN_SUM = (
+    "constant-time has no form for this model: its result is no plain sum of trees, "
+    "or Python's own roundings are too coarse for the output's scale"
+)
 _FEW_TREES = 64
 """The margin grows with the trees. Past this many, a byte per leaf leaves too many rows open."""
 _BYTE, _HALF_WORD = 255, 2**15 - 1
@@ -81,7 +84,7 @@ class EnsembleProgram(Program):
             return self._exact_label()
         are_few = subject.forest.tree_count <= _FEW_TREES
         votes: list[BranchVote | TableVote] = []
-        if layout.branches == "all" and can_branch(subject.model):
+        if layout.branches == "all" and can_branch(subject.model.trees):
             least = _LEAST_WORTH_ADDING * (len(forms) > 2 and flat.values.shape[1] > 1)
             glance = vote(flat, forms, _BYTE if are_few else _HALF_WORD, least)
             votes.append(BranchVote(glance, contest.classes, subject.forest, subject.conditions))

@@ -55,9 +55,11 @@ def _meaning(axis: Axis) -> str:
 
 def scale_constants(subject: Subject) -> dict[str, str]:
     """A constant for each scale that is a whole number, and says all there is to say."""
-    grid, features = subject.grid, subject.model.features
+    grid, features, prefix = subject.grid, subject.model.features, f"{subject.name.upper()}_"
     return {
-        constant.name.replace("_FEATURE_", "_SCALE_OF_", 1): integer(int(axis.scale))
+        prefix + "SCALE_OF_" + constant.name.removeprefix(prefix + "FEATURE_"): integer(
+            int(axis.scale)
+        )
         for constant, feature, axis in zip(
             subject.constants.features, features, grid.axes, strict=True
         )

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rulec.ir import Model, Numbers
-from rulec.passes.flatten import PLAIN, Flat, Floats, Ints
+from rulec.passes.flatten import PLAIN, Flat, Ints
 from rulec.passes.grid import Grid, Run
 
 
@@ -83,41 +83,9 @@ class Forest:
         return self.tests[:, 1]
 
     @cached_property
-    def subtrees(self) -> Ints:
-        """A row for each test: how many tests are on its left, and in its whole subtree."""
-        left, right = self.flat.left.tolist(), self.flat.right.tolist()
-        sizes = [(0, 0)] * len(left)
-        for test in reversed(range(len(left))):
-            first, second = (
-                sizes[link][1] if link >= 0 else 0 for link in (left[test], right[test])
-            )
-            sizes[test] = first, first + second + 1
-        return np.array(sizes, dtype=np.int64).reshape(-1, 2)
-
-    @cached_property
     def depths(self) -> list[int]:
         """The most tests on a path, by tree."""
-        links = np.column_stack([self.flat.left, self.flat.right]).tolist()
-        return longest_paths(links, self.flat.root.tolist(), [1] * len(links))
-
-    @cached_property
-    def shares(self) -> tuple[Floats, Floats]:
-        """The share of rows that reaches each test, and each leaf: as in training, or else even."""
-        flat = self.flat
-        leaves = np.array([leaf.stats.rows + 0.5 if leaf.stats else 1.0 for leaf in flat.leaves])
-        leaves /= np.repeat(np.add.reduceat(leaves, flat.first_leaf[:-1]), np.diff(flat.first_leaf))
-        before = np.concatenate([[0], np.cumsum(leaves)])
-        return before[self.first_leaves + self.subtrees[:, 1] + 1] - before[
-            self.first_leaves
-        ], leaves
-
-    @cached_property
-    def first_leaves(self) -> Ints:
-        """The leftmost leaf under each test."""
-        found = [~link for link in self.flat.left.tolist()]
-        for test in reversed(range(len(found))):
-            found[test] = found[test] if found[test] >= 0 else found[~found[test]]
-        return np.array(found, dtype=np.int64)
+        return list(map(int, np.maximum.reduceat(self.flat.leaf_depth, self.flat.first_leaf[:-1])))
 
     def _as_limit(self, runs: tuple[Run, ...]) -> tuple[Kind, int] | None:
         (low, high), missing = self.grid.present, self.grid.missing

@@ -57,8 +57,8 @@ def _bytes(given: object) -> object:
 
 def _keyed(given: Any) -> object:
     """A list names the features by place, and a lone value is for every one."""
-    if given is None or isinstance(given, Mapping):
-        return given or {}
+    if given is None or hasattr(given, "items"):
+        return {} if given is None else dict(given.items())
     return dict(enumerate(np.ravel(given).tolist())) if np.ndim(given) else {_EVERY: given}
 
 

@@ -10,12 +10,14 @@ from rulec.errors import RulecError
 from rulec.evaluate.formulas import Scope
 from rulec.evaluate.intervals import INTERVALS, Interval, interval
 from rulec.ir import Expr, Model
+from rulec.ir.formula import operations
 from rulec.passes.flatten import Flat
 from rulec.targets.c_fixed.affine import affine_forms
 
 PROBABILITY_SCALE = 2**15
 _TREE_BITS, _ENSEMBLE_BITS = 29, 20
 """For the largest result. With a few hundred trees, a sum then still fits 32 bits."""
+_SHIFT_AFTER_EXP = 24
 _SPARE_BITS = 6
 """How many of those may go, so that float32's roundings stay within a quarter of a unit."""
 
@@ -43,9 +45,15 @@ def choose_scales(model: Model, flat: Flat, given: int | None) -> Scales:
     return Scales(value, score, 32 if largest < 2**30 else 64)
 
 
+def ends_in_exp(model: Model, results: Sequence[Expr]) -> bool:
+    return "exp" in operations(model.formulas, results)
+
+
 def _scale(model: Model, flat: Flat, results: Sequence[Expr], bound: float) -> int:
     shift = min(30, (_TREE_BITS if model.single_tree else _ENSEMBLE_BITS) - math.frexp(bound)[1])
-    if not model.single_tree and (forms := affine_forms(model, flat, results)):
+    if ends_in_exp(model, results):  # The bound is then far above any real result.
+        shift = min(max(shift, _SHIFT_AFTER_EXP), 61 - math.frexp(bound)[1])
+    elif not model.single_tree and (forms := affine_forms(model, flat, results)):
         provable = -3 - math.frexp(max(each.error for each in forms))[1]
         shift = min(shift, provable) if provable >= shift - _SPARE_BITS else shift
     return 1 << max(shift, 0)

@@ -43,6 +43,13 @@ class Part:
         return self.code + self.table_bytes + sum(column.code for column in self.columns)
 
     @property
+    def fits_16_bits(self) -> bool:
+        """Whether `size_t` of 16 bits indexes its tables, and avr-gcc takes an array that large."""
+        places = [len(each.values) for each in self.columns]
+        places += [int(each.values.max()) for each in self.columns if each.type == "size_t"]
+        return max(places, default=0) < 2**16 and all(each.size < 2**15 for each in self.arrays)
+
+    @property
     def most_steps(self) -> int:
         return self.steps + sum(each.most_steps for each in self.needs)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from rulec.ir import Expr
 from rulec.targets.c_fixed.forest import Forest
 from rulec.targets.c_fixed.layouts import Layout
-from rulec.targets.c_fixed.parts import linked
+from rulec.targets.c_fixed.parts import Part, linked
 from rulec.targets.c_fixed.results import (
     Result,
 )
@@ -66,6 +66,19 @@ class Program(ABC):
             "rule": self.rule,
         }
         return {name: part for name, part in found.items() if part}
+
+    @cached_property
+    def too_wide(self) -> list[str]:
+        """The entry points that a processor with 16-bit addresses cannot have."""
+        needs = {name: linked([part]) for name, part in self.entry_points.items()}
+        return [name for name, parts in needs.items() if not all(p.fits_16_bits for p in parts)]
+
+    @cached_property
+    def narrow_parts(self) -> list[Part]:
+        """What the others need."""
+        return linked(
+            [part for name, part in self.entry_points.items() if name not in self.too_wide]
+        )
 
     @property
     def title(self) -> str:

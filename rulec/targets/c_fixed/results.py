@@ -12,10 +12,11 @@ from rulec.layouts.branches import Choice
 from rulec.passes.flatten import Ints
 from rulec.targets.c_fixed.arithmetic import code_of
 from rulec.targets.c_fixed.columns import Column
+from rulec.targets.c_fixed.forest import Forest
 from rulec.targets.c_fixed.layouts import Layout
 from rulec.targets.c_fixed.parts import Part
 from rulec.targets.c_fixed.sums import Estimate
-from rulec.targets.c_fixed.walks import Walk
+from rulec.targets.c_fixed.walks import Table, Walk
 from rulec.targets.curly import Constant, Plan
 
 LOGIT_SHIFT = 16
@@ -48,6 +49,16 @@ class Lookup(Result):
         super().__init__("lookup", name, type, count, 12 + 28 * (count > 1), leaf)
         self.leaf = leaf
         self.columns.append(Column(f"{name}_value", type, values.ravel(), packed=layout.is_packed))
+
+
+class Tiered(Result):
+    """A single tree's class: from branches where many rows go, and from a table where few do."""
+
+    def __init__(self, common: Branches, rare: Forest) -> None:
+        self.common, self.walk = common, Table("rare", rare)
+        self.walk.steps = max(rare.depths)
+        super().__init__("tiered", "outcome", "int", 1, 24, common, self.walk)
+        self.columns.append(Column("rare_class", "int", rare.flat.values[:, 0].astype(np.int64)))
 
 
 class Estimated(Result):

@@ -43,6 +43,8 @@ def choose_grid(model: Model, options: FixedOptions, data: Floats | None) -> Gri
         if data is None:
             known = [cut for cut in cuts.get(index, ()) if abs(cut) < 1e30]
             values, headroom = np.array([*known, *(feature.range or ())]), _HEADROOM
+            if room < 2**16:  # So few steps are better spent on what is known.
+                headroom = 1 if feature.range else 2
         else:
             values, headroom = data[np.isfinite(data[:, index]), index], 1
         scale = _power_of_ten(values * headroom, room, data is not None, feature.decimals)
@@ -55,6 +57,8 @@ def choose_grid(model: Model, options: FixedOptions, data: Floats | None) -> Gri
 
     grids = [Grid(tuple(axes), *kind, reserves) for kind in types]
     if options.input_type:
+        if any(formats.values()) and not grids[0].signed:
+            raise RulecError(f"a Qm.n scale is signed, and {options.input_type} is not")
         if max(codes) > room or max(formats.values(), default=0) > grids[0].bits:
             raise RulecError(f"{options.input_type} is too narrow for the categories or scales")
         return grids[0]
@@ -89,9 +93,13 @@ def _given_axes(model: Model, options: FixedOptions) -> dict[int, Axis]:
         for index in {*scales, *gains, *offsets}
     }
     for index, axis in sorted(axes.items()):
+        feature = model.features[index]
+        if feature.categories and feature.name in {*options.scale, *options.gain, *options.offset}:
+            raise RulecError(
+                f"{feature.name!r} is a category, so it takes no scale, gain or offset"
+            )
         if not max(abs(axis.offset) / EXACT, 1 / _EXTREME) < abs(axis.gain) / axis.scale < 1e280:
-            name = model.features[index].name
-            raise RulecError(f"a step of {name!r} is too small or too large for a double to hold")
+            raise RulecError(f"a step of {feature.name!r} is too small or too large for a double")
     return axes
 
 

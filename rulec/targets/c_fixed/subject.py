@@ -17,7 +17,7 @@ from rulec.targets.c_fixed.branches import Conditions
 from rulec.targets.c_fixed.columns import integer
 from rulec.targets.c_fixed.forest import Forest
 from rulec.targets.c_fixed.options import FixedOptions
-from rulec.targets.c_fixed.outputs import choose_scales
+from rulec.targets.c_fixed.outputs import choose_scales, ends_in_exp
 from rulec.targets.c_fixed.scales import choose_grid
 from rulec.targets.curly import Constant, Constants, Plan, comment
 
@@ -29,9 +29,12 @@ class Subject:
             if present:
                 raise RulecError(f"integer code has no form for {kind}; use the target c")
         self.name, self.may_be_undecided = name, options.undecided
+        self._has_output_scale = options.output_scale is not None
         self._whole = whole = tabulate(model) if model.single_tree else model
         data = options.data
         rows = None if data is None else encode(data, model.features, model.unused_features)
+        if rows is not None and not len(rows):
+            raise RulecError("the data has no rows; leave it out, or give the training rows")
         self.ranges = training_ranges(whole, rows)
         self.grid = choose_grid(whole, options, rows)
         self.unlowered = drop_unreachable(whole, self.grid.restrict)
@@ -43,6 +46,7 @@ class Subject:
         missing = f"{name.upper()}_{'MISSING_KEY' if self.grid.floats else 'MISSING'}"
         self.conditions = Conditions(self.model, self.grid, self.constants, missing)
         self.scales = choose_scales(self.model, self.plan.flat, options.output_scale)
+        self.ends_in_exp = ends_in_exp(self.model, self.model.predictions)
         self.result_type = f"{name}_result_t"
         self.prediction_type = "int" if model.is_classifier else self.result_type
 
@@ -78,6 +82,11 @@ class Subject:
 
     @cached_property
     def warnings(self) -> list[str]:
+        is_coarse = self.ends_in_exp and not self.model.is_classifier and self.scales.value < 2**10
+        coarse = f"Values come in steps of 1/{self.scales.value}, to leave room for the largest."
+        return self._unreachable() + [coarse] * (is_coarse and not self._has_output_scale)
+
+    def _unreachable(self) -> list[str]:
         """What some value could reach in Python, and no input of the header can."""
         whole = self._whole
         if len(self.plan.flat.leaves) == sum(len(tree.leaves) for tree in whole.trees):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,10 +45,12 @@ class Sums:
 
 @dataclass(frozen=True)
 class Estimate:
-    """Each sum, shifted right by `guard`, is within 1 of its result times the scale."""
+    """Each sum, shifted right by `guard` and less `raised`, is within 1 of its scaled result."""
 
     sums: Sums
     guard: int
+    raised: int
+    """Keeps the sums from ending negative, where C leaves open how they shift."""
 
     @property
     def type(self) -> str:
@@ -65,12 +67,13 @@ def estimate(flat: Flat, forms: Sequence[Affine], scale: int) -> Estimate | None
     trees = np.logical_or.reduceat(terms != 0, flat.first_leaf[:-1]).sum(axis=0).max()
     guard = math.ceil(math.log2((trees + 1) / 2 / room))
     factor = float(scale << guard)
-    if factor * max(each.size for each in forms) > 2.0**60:
+    if factor * max(each.size for each in forms) > 2.0**59:
         return None
-    half = (1 << guard) // 2
-    return Estimate(
-        Sums(_rounded(start * factor) + half, _rounded(terms * factor), flat.first_leaf), guard
+    sums = Sums(
+        _rounded(start * factor) + (1 << guard) // 2, _rounded(terms * factor), flat.first_leaf
     )
+    raised = max(0, -(int((sums.start + sums.by_tree(np.minimum).sum(axis=0)).min()) >> guard))
+    return Estimate(replace(sums, start=sums.start + (raised << guard)), guard, raised)
 
 
 @dataclass(frozen=True)
@@ -95,15 +98,13 @@ class Vote:
         size = 2 * self.sums.size + self.margin
         return working_type(-size, size)
 
-    def order(self, shares: Floats, costs: Floats) -> list[int]:
-        """The trees, with those first that bring the outcome closest for their cost.
+    def order(self, shares: Floats) -> list[int]:
+        """The trees, with those first that bring the outcome closest.
 
         A tree does so by what it adds, given each leaf's share of rows, and by being done.
         """
-        added = np.add.reduceat(
-            np.abs(self.sums.terms).max(axis=1) * shares, self.sums.first_leaf[:-1]
-        )
-        worth = ((added + self._reach) / costs).round(6)
+        added = np.abs(self.sums.terms).max(axis=1) * shares
+        worth = (np.add.reduceat(added, self.sums.first_leaf[:-1]) + self._reach).round(6)
         return sorted(range(len(worth)), key=lambda tree: -worth[tree])
 
     def decisive(self, order: Sequence[int]) -> Ints:

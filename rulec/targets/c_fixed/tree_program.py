@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from rulec.ir import Expr, Leaf, Name
+from rulec.ir import Ensemble, Expr, Leaf, Name, Tree
 from rulec.layouts.branches import is_readable
 from rulec.layouts.tabulate import leaf_summary
 from rulec.passes.flatten import Ints, flatten
-from rulec.passes.simplify import map_leaves, map_trees, merge_leaves
-from rulec.targets.c_fixed.branches import can_branch
+from rulec.passes.simplify import map_leaves, merge_leaves
+from rulec.targets.c_fixed.branches import can_branch, split_off_rare
 from rulec.targets.c_fixed.columns import integer
 from rulec.targets.c_fixed.forest import Forest
 from rulec.targets.c_fixed.outputs import PROBABILITY_SCALE
@@ -21,11 +21,14 @@ from rulec.targets.c_fixed.results import (
     Branches,
     Lookup,
     Result,
+    Tiered,
 )
 from rulec.targets.curly import Constant, comment
 
 _BRANCH_LEAVES = 4096
 """By default a larger tree is a table, which compiles at once."""
+_RARE, _WORTH_A_TABLE = 1 / 32, 40
+"""By default, subtrees with less than this share of rows are a table, given this many leaves."""
 
 
 class TreeProgram(Program):
@@ -34,28 +37,40 @@ class TreeProgram(Program):
     @cached_property
     def prediction(self) -> Result:
         """Leaves that differ only in their probabilities are merged."""
-        subject, model = self.subject, self.subject.model
-        places = self._places(model.predictions)
+        subject, branches = self.subject, self.layout.branches
+        places, (whole,) = self._places(subject.model.predictions), subject.model.trees
 
         def scaled(leaf: Leaf) -> Leaf:
-            return Leaf(
-                tuple(round(leaf.values[at] * subject.scales.value) for at in places), leaf.stats
-            )
+            values = (round(leaf.values[at] * subject.scales.value) for at in places)
+            return Leaf(tuple(values), leaf.stats)
 
-        merged = map_trees(model, lambda tree: merge_leaves(map_leaves(tree, scaled)))
-        (ensemble,) = merged.ensembles
-        sums = tuple(map(str, places))
-        merged = replace(merged, ensembles=(replace(ensemble, sums=sums, base=(0.0,) * len(sums)),))
-        forest, type = Forest(merged, flatten(merged), subject.grid), subject.prediction_type
-        wanted = {"all": np.inf, "tree": _BRANCH_LEAVES, "none": 0}[self.layout.branches]
-        if len(places) == 1 and len(forest.flat.leaves) <= wanted and can_branch(merged):
-            names = [each.name for each in subject.constants.classes]
-            values = [int(leaf.values[0]) for leaf in forest.flat.leaves]
-            outcomes = [Constant("", names[each] if names else integer(each)) for each in values]
-            return self._branches("outcome", type, forest, outcomes)
-        is_same = len(forest.flat.leaves) == len(subject.forest.flat.leaves)
+        tree = merge_leaves(map_leaves(whole, scaled))
+        if len(places) == 1 and branches == "tree" and subject.model.is_classifier:
+            top, rare = split_off_rare(tree, _RARE, len(subject.constants.classes))
+            if sum(len(each.leaves) for each in rare) >= _WORTH_A_TABLE and can_branch([top]):
+                return Tiered(self._returning("common", top), self._forest(rare))
+        wanted = {"all": np.inf, "tree": _BRANCH_LEAVES, "none": 0}[branches]
+        if len(places) == 1 and len(tree.leaves) <= wanted and can_branch([tree]):
+            return self._returning("outcome", tree)
+        forest = self._forest([tree])
+        is_same = len(tree.leaves) == len(whole.leaves)
         leaf = self._leaf if is_same else self._walk("outcome_leaf", forest)
-        return Lookup("outcome", type, forest.flat.values.astype(np.int64), leaf, self.layout)
+        values = forest.flat.values.astype(np.int64)
+        return Lookup("outcome", subject.prediction_type, values, leaf, self.layout)
+
+    def _forest(self, trees: Sequence[Tree]) -> Forest:
+        """Of trees whose leaves hold the predictions."""
+        model = self.subject.model
+        sums = tuple(map(str, range(len(model.outputs))))
+        model = replace(model, ensembles=(Ensemble(sums, (0.0,) * len(sums), tuple(trees)),))
+        return Forest(model, flatten(model), self.subject.grid)
+
+    def _returning(self, name: str, tree: Tree) -> Branches:
+        forest = self._forest([tree])
+        classes = {each.value: each.name for each in self.subject.constants.classes}
+        values = (int(leaf.values[0]) for leaf in forest.flat.leaves)
+        outcomes = [Constant("", classes.get(each, integer(each))) for each in values]
+        return self._branches(name, self.subject.prediction_type, forest, outcomes)
 
     @cached_property
     def probabilities(self) -> Result | None:
@@ -76,7 +91,7 @@ class TreeProgram(Program):
     def _leaf(self) -> Part:
         forest, branches = self.subject.forest, self.layout.branches
         wanted = branches == "all" or (branches == "tree" and is_readable(forest.flat))
-        if not (wanted and can_branch(forest.model)):
+        if not (wanted and can_branch(forest.model.trees)):
             return self._walk("leaf", forest)
         outcomes = [
             Constant("", f"{number}u", comment(leaf_summary(forest.model, leaf)))

@@ -48,11 +48,11 @@ class BranchVote(Part):
     ) -> None:
         super().__init__("branch_vote", "glance", code=100 + 4 * len(vote.sums.start))
         self.vote, self.classes, self.steps = vote, classes, sum(forest.depths)
-        trees, flat, (tests, leaves) = list(forest.model.trees), forest.flat, forest.shares
-        costs = np.diff(np.concatenate([[0], np.cumsum(tests)])[flat.first_test]) + 1
-        order = vote.order(leaves, costs)
+        trees, flat = list(forest.model.trees), forest.flat
+        tests = (flat.leaf_share * flat.leaf_depth).sum().round(6)
+        order = vote.order(flat.leaf_share)
         read = np.unique(flat.input).tolist()
-        is_worth = len(read) <= _MOST_HELD and tests.sum() > _READS_WORTH_HOLDING * len(read)
+        is_worth = len(read) <= _MOST_HELD and tests > _READS_WORTH_HOLDING * len(read)
         self.held: list[int] = read if is_worth else []
         """The inputs that are copied first, so that the compiler may keep them in registers."""
         conditions = replace(conditions, held=frozenset(self.held))

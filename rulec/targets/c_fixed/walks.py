@@ -20,6 +20,10 @@ class Walk(Part):
         super().__init__(form, name, code=code)
         self.forest, self.steps = forest, sum(forest.depths)
 
+    @property
+    def fits_16_bits(self) -> bool:
+        return len(self.forest.flat.leaves) < 2**16 and super().fits_16_bits
+
     def _column(self, part: str, type: str, values: ArrayLike) -> Column:
         return Column(f"{self.name}_{part}", type, values)
 
@@ -49,7 +53,7 @@ class Table(_LimitWalk):
     def __init__(self, name: str, forest: Forest) -> None:
         super().__init__("table", name, forest, code=70)
         self.code_bits = int(forest.codes.max(initial=0)).bit_length()
-        shapes = forest.subtrees[:, 0] << self.code_bits | forest.codes
+        shapes = forest.flat.subtree_tests[:, 0] << self.code_bits | forest.codes
         self.shape_type = "unsigned" if shapes.max(initial=0) < 2**16 else "uint32_t"
         self.columns += [
             self._column("shape", self.shape_type, shapes),
@@ -66,7 +70,7 @@ class Stream(_LimitWalk):
 
     def __init__(self, name: str, forest: Forest, span: int) -> None:
         super().__init__("stream", name, forest, code=130)
-        self.span, self.is_large = span, forest.subtrees[:, 1] > span
+        self.span, self.is_large = span, forest.flat.subtree_tests[:, 1] > span
         self.code += 110 * bool(self.is_large.any())
         bands = min(candidate_bands(forest.codes, forest.limits), key=self._flash_with)
         self.last_band, self.widest = len(bands.code) - 1, int(bands.width.max())
@@ -94,10 +98,12 @@ class Stream(_LimitWalk):
 
     def _encoded(self, bands: Bands, jumps: Ints | int = 0) -> tuple[Codes, Ints, Ints]:
         """The stream, where each tree starts, and the bits on the left of each large test."""
-        flat, (left, whole), is_large = self.forest.flat, self.forest.subtrees.T, self.is_large
-        place = (
-            np.arange(len(left)) + self.forest.first_leaves
-        )  # It follows earlier tests and leaves.
+        flat, (left, whole), is_large = (
+            self.forest.flat,
+            self.forest.flat.subtree_tests.T,
+            self.is_large,
+        )
+        place = np.arange(len(left)) + flat.leftmost_leaf  # It follows earlier tests and leaves.
         # A row for each node, with a column for each choice. A choice with no `last` is absent.
         values, lasts = np.zeros((2, len(place) + len(flat.leaves), 5), dtype=np.uint64)
         lasts[:, 0], values[place, 0] = 1, 1
@@ -117,7 +123,7 @@ class Stream(_LimitWalk):
     def _most_read(self) -> int:
         flat = self.forest.flat
         links = np.where(self.is_large[:, None], np.column_stack([flat.left, flat.right]), -1)
-        costs = np.where(self.is_large, 1, self.forest.subtrees[:, 1])
+        costs = np.where(self.is_large, 1, self.forest.flat.subtree_tests[:, 1])
         return sum(longest_paths(links.tolist(), flat.root.tolist(), costs.tolist()))
 
 
