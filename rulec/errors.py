@@ -13,6 +13,10 @@ class MissingToolError(RulecError):
     """This machine lacks a package, compiler or engine. The message says how to get it."""
 
 
+class NeedsRowsError(RulecError):
+    """A model's file lacks names of categories, which rows would supply."""
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Put `place` in front of any refusal raised inside."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 import tempfile
 from pathlib import Path
 
@@ -50,6 +51,12 @@ def move_onnx_cut(path, cut, moved):
     onnx.save(model, path)
 
 
+def spelled_key(value, target):
+    (bits,) = struct.unpack("q", struct.pack("d", value))
+    signed = bits if bits >= 0 else bits ^ (2**63 - 1)
+    return hex(signed + 2**63) if target == "c" else str(signed)
+
+
 def move_cut(target, path, cut, direction):
     """Move the first literal that is `cut` to its neighbour: a double, or an integer at 1000."""
     moved = math.nextafter(cut, direction * math.inf)
@@ -59,6 +66,10 @@ def move_cut(target, path, cut, direction):
         cut = math.floor(cut * 1000)
         moved = cut + direction
     text = path.read_text(encoding="utf-8")
+    if re.search(r"_cuts\[\]|long\[\] CUTS", text):  # A table has each cut as a key.
+        old, new = (spelled_key(each, target) for each in (cut, moved))
+        assert old in text
+        return path.write_text(text.replace(old, new, 1), "utf-8")
     numbers = re.finditer(r"(?<![\w.])-?\d+(\.\d+)?(e[-+]?\d+)?", text)
     literal = next(each for each in numbers if float(each[0]) == cut)
     spelled = f"{moved:.16e}" if target.startswith("sql") else repr(moved)

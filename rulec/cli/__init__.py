@@ -27,6 +27,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Loading rich would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (

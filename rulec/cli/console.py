@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
 from rulec.errors import RulecError
+from rulec.files import reading
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from rulec.api import LoadedModel
     from rulec.artifact import Files
 
-_QUIET_SECONDS = 5
+_QUIET_SECONDS, _LARGE_BYTES = 5, 1 << 20
 
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file, a rule table or a library's file.")
@@ -97,6 +98,22 @@ def progress() -> Iterator[Callable[[str], None]]:
             last = time.monotonic()
 
     yield report
+
+
+@contextmanager
+def reading_with_progress(path: Path) -> Iterator[BinaryIO]:
+    """With a bar, if it has a terminal to itself and the file is large."""
+    with reading(path):
+        size, file = path.stat().st_size, path.open("rb")
+    with file:
+        if size < _LARGE_BYTES or not sys.stderr.isatty() or sys.stdout.isatty():
+            yield file
+            return
+        from rich.progress import Progress
+
+        bar = Progress(console=console(stderr=True), transient=True, redirect_stdout=False)
+        with bar:
+            yield bar.wrap_file(file, size, description="Scoring")
 
 
 def show_warnings(files: "Files") -> None:

@@ -1,10 +1,16 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulec.cli.console import Exit, ModelPath, Trust, say
+from rulec.cli.console import Exit, ModelPath, Trust, reading_with_progress, say
+from rulec.errors import NeedsRowsError
+
+if TYPE_CHECKING:
+    from rulec.api import LoadedModel
+    from rulec.evaluate import Answers
+    from rulec.formats.data import Data
 
 
 def predict(
@@ -16,25 +22,48 @@ def predict(
     trust: Trust = False,
 ) -> None:
     """Write each row's prediction, probabilities and rule as CSV."""
-    from rulec.api import load
     from rulec.formats.data import Data
     from rulec.formats.delimited import write_cells
+
+    model: LoadedModel | None = None
+    empty, refusal, refused = list[int](), None, 0
+    with reading_with_progress(data) as file:
+        for table, repeated in Data.in_parts(data, file):
+            model = model or _load(path, table, trust)
+            frame = table.for_model(model.ir).iloc[repeated:]
+            answers = model.evaluator.answers(rows := model.encode(frame))
+            names = table.find(keep) if keep else []
+            kept = [(name, table.cells[name].to_numpy()[repeated:]) for name in names]
+            write_cells([*kept, *_results(model, answers)], sys.stdout.buffer, header=not repeated)
+            empty += table.empty_lines
+            refusal = refusal or model.refusal(frame, rows)
+            refused += int((~answers.valid).sum())
+    if empty:
+        say(f"{data}: left out {len(empty):,} empty rows, the first on line {empty[0]}.")
+    if refusal:
+        say(f"{data}: {refusal}. Rows left without a prediction: {refused:,}.")
+        raise typer.Exit(Exit.FINDING)
+
+
+def _load(path: Path, first: "Data", trust: bool) -> "LoadedModel":
+    """The whole file is read an extra time only for a model that takes names from it."""
+    from rulec.api import load
+
+    try:
+        return load(path, data=first.categories(), trust=trust)
+    except NeedsRowsError:
+        if not first.path.is_file():
+            raise
+    return load(path, data=first.categories(in_whole_file=True), trust=trust)
+
+
+def _results(model: "LoadedModel", answers: "Answers") -> list[tuple[str, Any]]:
     from rulec.layouts.results import result_columns
 
-    table = Data(data)
-    model = load(path, data=table.categories(), trust=trust)
-    frame = table.for_model(model.ir)
-    answers = model.evaluator.answers(rows := model.encode(frame))
     names = result_columns(model.ir)
-    columns = [(name, table.cells[name].to_numpy()) for name in table.find(keep)] if keep else []
-    columns += zip(names["predictions"], model.outcomes(answers), strict=True)
+    columns = list(zip(names["predictions"], model.outcomes(answers), strict=True))
     if answers.probabilities is not None:
         columns += zip(names["probabilities"], answers.probabilities.T, strict=True)
     if answers.rules is not None:
         columns.append((names["rules"][0], answers.rules))
-    write_cells(columns, sys.stdout.buffer)
-    if empty := table.empty_lines:
-        say(f"{data}: left out {len(empty):,} empty rows, the first on line {empty[0]}.")
-    if refusal := model.refusal(frame, rows):
-        say(f"{data}: {refusal}. Rows left without a prediction: {(~answers.valid).sum():,}.")
-        raise typer.Exit(Exit.FINDING)
+    return columns

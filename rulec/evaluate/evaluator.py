@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,13 @@ from rulec.passes.flatten import Flags, Floats, Ints, flatten
 from rulec.passes.lower import lower_formulas
 from rulec.passes.simplify import name_rules
 
-_BLOCK = 512
+_BLOCK, _BLOCK_CELLS = 512, 32_000
 """Rows that go down the trees together: few enough to stay in the processor's cache."""
+
+
+def _blocks(rows: Floats) -> list[slice]:
+    step = min(_BLOCK, _BLOCK_CELLS // rows.shape[1] + 1)
+    return [slice(start, start + step) for start in range(0, len(rows), step)]
 
 
 class Evaluator:
@@ -24,40 +30,46 @@ class Evaluator:
         self.original, self.model = model, lower_formulas(name_rules(model))
         self.flat = flatten(self.model)
         self._linear = self.flat.linear_terms()
-        self._guarded = [(i, each) for i, each in enumerate(model.features) if each.is_guarded]
-        self._tests: tuple[object, ...] | None = None
+        self._is_guarded = any(each.is_guarded for each in model.features)
+        self._required = np.array([each.required for each in model.features])
+        codes = [each.unseen_code if each.refuses_unseen else np.nan for each in model.features]
+        self._refused_code = np.array(codes, dtype=np.float64)
+        self._base = self.flat.base[:, None].astype(model.precision)
 
     def answers(self, rows: Floats) -> Answers:
-        refused = np.asarray(self.refusals(rows).any(axis=1))
-        return self._finish(*self.sums(rows), refused, OPERATIONS)
+        return self._finish(*self.sums(rows), self.refused(rows), OPERATIONS)
 
     def leaf_answers(self) -> Answers:
         """For a single tree: the answer of each of `flat.leaves`."""
         precision, count = self.model.precision, len(self.flat.leaves)
         sums = self.flat.base.astype(precision) + self.flat.values.astype(precision)
         leaves, refused = np.arange(count), np.zeros(count, dtype=np.bool_)
-        return self._finish(self._named(sums[None].astype(float)), leaves, refused, REPRODUCIBLE)
+        return self._finish(self.named(sums[None].astype(float)), leaves, refused, REPRODUCIBLE)
 
     def sums(self, rows: Floats) -> tuple[dict[str, Floats], Ints]:
         """A column for each sum, and each row's leaf in the first tree."""
-        from rulec.evaluate.walk import add_leaves
+        if 0 < len(rows) <= _BLOCK:
+            sums, first_leaves = self._block_sums(rows)
+        else:
+            sums = np.empty((len(self.flat.base), len(rows), self.flat.base.shape[1]))
+            first_leaves = np.empty(len(rows), dtype=np.int64)
+            for block in _blocks(rows):
+                sums[:, block], first_leaves[block] = self._block_sums(rows[block])
+        return self.named(sums), first_leaves
 
-        flat = self.flat
-        sums = np.empty((len(flat.base), len(rows), flat.base.shape[1]))
-        first_leaves = np.empty(len(rows), dtype=np.int64)
-        for block, inputs, leaves in self.walk(rows):
-            running = np.repeat(flat.base[:, None], len(inputs), 1).astype(self.model.precision)
-            add_leaves(leaves, flat.values, flat.first_tree, self._linear, inputs, running)
-            sums[:, block], first_leaves[block] = running, leaves[0]
-        return self._named(sums), first_leaves
+    def starting_sums(self, rows: int) -> Floats:
+        """By ensemble, row and sum, in the model's precision."""
+        return self._base.repeat(rows, 1)
 
     def refusals(self, rows: Floats) -> Flags:
         """The cells for which the model has no answer."""
-        refused = np.zeros(rows.shape, dtype=np.bool_)
-        for index, feature in self._guarded:
-            refused[:, index] = feature.required & np.isnan(rows[:, index])
-            refused[:, index] |= feature.refuses_unseen & (rows[:, index] == feature.unseen_code)
-        return refused
+        return np.asarray((np.isnan(rows) & self._required) | (rows == self._refused_code))
+
+    def refused(self, rows: Floats) -> Flags:
+        """The rows that have such a cell."""
+        if not self._is_guarded:
+            return np.zeros(len(rows), dtype=np.bool_)
+        return np.asarray(self.refusals(rows).any(axis=1))
 
     def inputs(self, rows: Floats) -> Floats:
         """The rows with the derived inputs appended."""
@@ -70,20 +82,31 @@ class Evaluator:
 
     def walk(self, rows: Floats) -> Iterator[tuple[slice, Floats, Ints]]:
         """Block by block: its place, its inputs, and the leaves reached with a line per tree."""
-        from rulec.evaluate.walk import Tests, find_leaves
-
-        if not isinstance(tests := self._tests, Tests):
-            tests = self._tests = Tests.of(self.flat)
-        for start in range(0, len(rows), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        find_leaves, _, tests = self._loops
+        for block in _blocks(rows):
             inputs = self.inputs(rows[block])
             yield block, inputs, find_leaves(tests, self.flat.root, inputs)
+
+    def _block_sums(self, rows: Floats) -> tuple[Floats, Ints]:
+        (find_leaves, add_leaves, tests), flat, inputs = self._loops, self.flat, self.inputs(rows)
+        leaves = find_leaves(tests, flat.root, inputs)
+        running = self.starting_sums(len(rows))
+        add_leaves(leaves, flat.values, flat.first_tree, self._linear, inputs, running)
+        return running.astype(np.float64, copy=False), leaves[0]
+
+    @cached_property
+    def _loops(self) -> tuple[Any, Any, Any]:
+        """Loading numba takes a while, so it waits for rows. A plain tuple is quickest to pass."""
+        from rulec.evaluate.walk import Tests, add_leaves, find_leaves
+
+        return find_leaves, add_leaves, tuple(Tests.of(self.flat))
 
     @cached_property
     def _rule_ids(self) -> NDArray[np.object_] | None:
         return np.array(ids, dtype=object) if (ids := self.flat.rule_ids) else None
 
-    def _named(self, sums: Floats) -> dict[str, Floats]:
+    def named(self, sums: Floats) -> dict[str, Floats]:
+        """The column of each sum."""
         width = sums.shape[2]
         return {name: sums[at // width, :, at % width] for name, at in self.flat.sum_place.items()}
 

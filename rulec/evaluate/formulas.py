@@ -18,7 +18,15 @@ def _in_decimal(function: Callable[[Decimal], Decimal]) -> Callable[..., Any]:
 
 
 def _choose(*args: Any) -> Any:
-    return np.select(args[:-1:2], args[1::2], args[-1])
+    chosen = args[-1]
+    for holds, value in zip(args[-3::-2], args[-2::-2], strict=True):
+        chosen = np.where(holds, value, chosen)
+    return chosen
+
+
+def _argmax(*args: Any) -> Any:
+    is_ragged = any(isinstance(each, float) for each in args)
+    return np.array(np.broadcast_arrays(*args) if is_ragged else args).argmax(axis=0) + 0.0
 
 
 OPERATIONS: Operations = {
@@ -34,6 +42,7 @@ OPERATIONS: Operations = {
     "min": lambda *args: reduce(np.minimum, args),
     "max": lambda *args: reduce(np.maximum, args),
     "if": _choose,
+    "argmax": _argmax,
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
@@ -51,7 +60,7 @@ REPRODUCIBLE: Operations = {
 
 
 class Scope:
-    """Named values, and lowered formulas computed over them with some set of operations."""
+    """Named values, and formulas computed over them with some set of operations."""
 
     def __init__(
         self,
@@ -60,8 +69,10 @@ class Scope:
         operations: Operations = OPERATIONS,
     ) -> None:
         self._values, self._operations = dict(values), operations
-        for name, expr in formulas:
-            self._values[name] = self[expr]
+        if formulas:
+            with np.errstate(all="ignore"):
+                for name, expr in formulas:
+                    self._values[name] = self._compute(expr)
 
     def __getitem__(self, expr: Expr) -> Any:
         with np.errstate(all="ignore"):
@@ -70,8 +81,9 @@ class Scope:
     def table(self, exprs: Sequence[Expr], rows: int) -> Floats:
         """A column for each expression."""
         result = np.empty((rows, len(exprs)))
-        for column, expr in enumerate(exprs):
-            result[:, column] = self[expr]
+        with np.errstate(all="ignore"):
+            for column, expr in enumerate(exprs):
+                result[:, column] = self._compute(expr)
         return result
 
     def _compute(self, expr: Expr) -> Any:

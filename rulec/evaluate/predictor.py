@@ -1,5 +1,6 @@
 """A model that predicts for users' tables."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from rulec.errors import RulecError
 from rulec.evaluate.answers import Answers, labels
 from rulec.evaluate.evaluator import Evaluator
-from rulec.evaluate.rows import Table, as_frame, encode, select
+from rulec.evaluate.rows import Table, encode, select
+from rulec.evaluate.scorer import Kind, Scorer
+from rulec.evaluate.shortcut import Shortcut
 from rulec.ir import Model
 from rulec.passes.flatten import Floats
 
@@ -36,30 +39,35 @@ class Predictor:
 
     def predict(self, table: Table) -> NDArray[Any]:
         """The label or value of each row, with a column for each of several outputs."""
-        columns = self.outcomes(self._answers(table))
+        columns = self._outcomes(self._results(table, "predictions"))
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def predict_proba(self, table: Table) -> Any:
         """A column for each class; a list of such matrices for several outputs."""
-        if (probabilities := self._answers(table).probabilities) is None:
+        if not self.ir.probabilities:
             raise RulecError("this model gives no probabilities; use predict")
-        ends = np.cumsum([len(output.probabilities) for output in self.ir.outputs])
-        return probabilities if len(ends) == 1 else np.hsplit(probabilities, ends[:-1])
+        probabilities, outputs = self._results(table, "probabilities"), self.ir.outputs
+        if len(outputs) == 1:
+            return probabilities
+        return np.hsplit(
+            probabilities, np.cumsum([len(each.probabilities) for each in outputs])[:-1]
+        )
 
     def raw_scores(self, table: Table) -> Floats:
         """The scores before any link, with a column for each."""
-        if (scores := self._answers(table).scores) is None:
+        if not self.ir.scores:
             raise RulecError("this model gives no raw scores; use predict")
-        return scores
+        return self._results(table, "scores")
 
     def encode(self, table: Table) -> Floats:
         """The rows as the evaluator takes them."""
-        return encode(table, self.ir.features, self.ir.unused_features)
+        if (rows := self._shortcut.encode(table)) is None:
+            return encode(table, self.ir.features, self.ir.unused_features)
+        return rows
 
     def outcomes(self, answers: Answers) -> list[NDArray[Any]]:
         """Each output's column of labels or values."""
-        pairs = zip(self.ir.outputs, answers.predictions.T, strict=True)
-        return [labels(column, each.classes) if each.classes else column for each, column in pairs]
+        return self._outcomes(answers.predictions)
 
     def refusal(self, table: Table, rows: Floats) -> str | None:
         """Why the first row without an answer has none."""
@@ -74,9 +82,23 @@ class Predictor:
         place = f"{frame.index.name or 'row'} {frame.index[row]}, column {name!r}"
         return f"{place}: the model has no answer for {cause}"
 
-    def _answers(self, table: Table) -> Answers:
-        rows = self.encode(frame := as_frame(table))
-        answers = self.evaluator.answers(rows)
-        if not answers.valid.all() and (refusal := self.refusal(frame, rows)):
-            raise RulecError(refusal)
-        return answers
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.evaluator)
+
+    @cached_property
+    def _shortcut(self) -> Shortcut:
+        return Shortcut(self.ir.features)
+
+    def _results(self, table: Table, kind: Kind) -> Floats:
+        rows = self.encode(table := list(table) if isinstance(table, Iterator) else table)
+        if self.evaluator.refused(rows).any():
+            raise RulecError(self.refusal(table, rows))
+        return self._scorer.table(rows, kind)
+
+    def _outcomes(self, predictions: Floats) -> list[NDArray[Any]]:
+        pairs = enumerate(self.ir.outputs)
+        return [
+            labels(predictions[:, k], e.classes) if e.classes else predictions[:, k]
+            for k, e in pairs
+        ]

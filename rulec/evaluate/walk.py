@@ -7,6 +7,8 @@ import numpy as np
 from rulec.jit import jit
 from rulec.passes.flatten import PLAIN, Flags, Flat, Floats, Ints
 
+_WALKERS = 256
+
 
 class Tests(NamedTuple):
     """`Flat`'s tests as plain arrays, which is all that numba takes."""
@@ -38,22 +40,24 @@ def find_leaves(tests: Tests, roots: Ints, rows: Floats) -> Ints:
     """The leaf that each row reaches, with a line per tree.
 
     All rows take one step before any takes the next. The steps are then independent, so the
-    processor overlaps their loads and has no branch to guess.
+    processor overlaps their loads and has no branch to guess. Few rows walk several trees at once.
     """
     inputs, cuts, regions, missing_left, links, first_span, spans = tests
-    leaves = np.empty((len(roots), len(rows)), dtype=np.int64)
-    walking = np.empty(len(rows), dtype=np.uint32)
-    for tree in range(len(roots)):
-        at = leaves[tree]
-        for row in range(len(rows)):
-            at[row], walking[row] = roots[tree], row
-        count = len(rows) if roots[tree] >= 0 else 0
+    together = max(1, _WALKERS // len(rows))
+    leaves = np.empty(len(roots) * len(rows), dtype=np.int64)
+    walking, row_of = np.empty((2, together * len(rows)), dtype=np.uint32)
+    for first in range(0, len(roots), together):
+        at, count, walkers = leaves[first * len(rows) :], 0, 0
+        for root in roots[first : first + together]:
+            for row in range(len(rows)):
+                at[walkers], row_of[walkers], walking[count] = root, row, walkers
+                count, walkers = count + (root >= 0), walkers + 1
         while count:
             still = 0
             for place in range(count):
-                row = walking[place]
-                test = np.uint64(at[row])
-                value = rows[row, np.uint64(inputs[test])]
+                walker = walking[place]
+                test = np.uint64(at[walker])
+                value = rows[row_of[walker], np.uint64(inputs[test])]
                 goes_left = value <= cuts[test]
                 if regions[test] != PLAIN:
                     low, end = first_span[regions[test]], first_span[regions[test] + 1]
@@ -66,13 +70,13 @@ def find_leaves(tests: Tests, roots: Ints, rows: Floats) -> Ints:
                             high = middle
                     goes_left = low < end and spans[low, 0] <= value
                 goes_left |= (value != value) & missing_left[test]
-                at[row] = link = links[test, np.uint64(goes_left)]
-                walking[np.uint64(still)] = row
+                at[walker] = link = links[test, np.uint64(goes_left)]
+                walking[np.uint64(still)] = walker
                 still += link >= 0
             count = still
-        for row in range(len(rows)):
-            at[row] = ~at[row]
-    return leaves
+        for place in range(walkers):
+            at[place] = ~at[place]
+    return leaves.reshape(len(roots), len(rows))
 
 
 @jit

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from rulec.deferred import pd
 from rulec.errors import RulecError, located
-from rulec.formats.delimited import read_cells
+from rulec.files import reading
+from rulec.formats.delimited import Cells, read_cells, stream_cells
 from rulec.ir import Feature, Model, Output
 from rulec.passes.columns import find_columns
 
+_PART_CELLS, _TELLING_ROWS = 400_000, 1000
+_MOST_CATEGORIES = 200_000
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
@@ -31,9 +34,23 @@ _CODE = re.compile(r"0\d+")
 class Data:
     """A data file. Its frames are indexed by line number."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, part: Cells | None = None) -> None:
         self.path = path
-        self.cells, self.empty_lines = read_cells(path)
+        self.cells, self.empty_lines = part or read_cells(path)
+
+    @staticmethod
+    def in_parts(path: Path, file: BinaryIO) -> Iterator[tuple[Data, int]]:
+        """A file that may not fit in memory. Each part comes with how many rows it repeats.
+
+        Later parts start with the file's first rows again, which show how it writes numbers.
+        """
+        first = None
+        for frame, empty in stream_cells(path, file, _PART_CELLS):
+            if first is None:
+                first = frame.iloc[: min(_TELLING_ROWS, len(frame) // 4 + 1)]
+                yield Data(path, Cells(frame, empty)), 0
+            else:
+                yield Data(path, Cells(pd.concat([first, frame]), empty)), len(first)
 
     def find(self, names: Sequence[str]) -> list[str]:
         """The header's spelling of each name."""
@@ -94,20 +111,25 @@ class Data:
                     )
         return frame
 
-    def categories(self) -> pd.DataFrame:
+    def categories(self, *, in_whole_file: bool = False) -> pd.DataFrame:
         """The columns as candidates for a model's categories: text, or whole numbers if all are."""
+        distinct = {name: dict.fromkeys(column.unique()) for name, column in self.cells.items()}
+        if in_whole_file:
+            with reading(self.path), self.path.open("rb") as file:
+                for frame, _ in stream_cells(self.path, file, _PART_CELLS):
+                    for name, column in frame.items():
+                        if len(distinct[name]) < _MOST_CATEGORIES:
+                            distinct[name] |= dict.fromkeys(column.unique())
 
-        def typed(column: pd.Series[Any]) -> pd.Series[Any]:
-            cells = [cell for cell in column.unique() if cell]
-            return pd.Series(
-                list(map(int, cells)) if all(map(_WHOLE.fullmatch, cells)) else cells, dtype=object
-            )
+        def typed(cells: list[str]) -> pd.Series[Any]:
+            are_whole = all(map(_WHOLE.fullmatch, cells))
+            return pd.Series(list(map(int, cells)) if are_whole else cells, dtype=object)
 
-        return pd.DataFrame({name: typed(column) for name, column in self.cells.items()})
+        return pd.DataFrame({name: typed([*filter(None, each)]) for name, each in distinct.items()})
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        return any(map(_COMMA.fullmatch, self.cells.iloc[:1000].to_numpy().ravel()))
+        return any(map(_COMMA.fullmatch, self.cells.iloc[:_TELLING_ROWS].to_numpy().ravel()))
 
     def _checked(
         self, read: Callable[[pd.Series[Any]], pd.Series[Any]], column: pd.Series[Any]

@@ -8,7 +8,7 @@ from rulec.errors import RulecError
 
 _SHADOWS = frozenset(
     """arrays double float hashmap illegalargumentexception input integer list long map
-    math stddef stdint string suppresswarnings""".split()
+    math scratch stddef stdint string suppresswarnings system threadlocal""".split()
 )
 """As a C header or a Java class, these would hide one that generated code needs."""
 

@@ -49,7 +49,7 @@ class Feature:
     decimals: int | None = None
     """How many decimals the user declares its values to have. It never affects an answer."""
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         return self.categories is not None and all(isinstance(c, str) for c in self.categories)
 

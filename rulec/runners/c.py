@@ -11,6 +11,8 @@ from rulec.render import render
 from rulec.runners.exchange import check_labels, read_answers, write_rows
 from rulec.runners.runner import Run, execute, find_program
 
+_OPTIMIZE = ["-O2"]
+
 
 def find_compiler() -> list[str]:
     """$CC, a compiler on PATH, or the one in the ziglang package."""
@@ -47,6 +49,6 @@ def build_and_run(job: Run, template: str, **view: object) -> None:
     program = job.scratch / "driver.exe"
     (job.scratch / "rulec-driver.c").write_bytes(render(template, **driver_view(job), **view))
     sources = [path for path in job.paths if path.suffix == ".c"]
-    flags = ["-O2", "-iquote", job.folder.resolve(), "-o", program]
+    flags = [*_OPTIMIZE, "-iquote", job.folder.resolve(), "-o", program]
     execute([*find_compiler(), *flags, "rulec-driver.c", *sources, "-lm"], job.scratch, "compiling")
     execute([program], job.scratch, "the compiled program")

@@ -40,11 +40,11 @@ def _read_words(job: Run, name: str) -> list[str]:
     return (job.scratch / name).read_bytes().decode(errors="replace").split("\0")[:-1]
 
 
-def read_answers(job: Run, second_entry: str | None) -> Answers:
+def read_answers(job: Run, *other_entries: str) -> Answers:
     signature = job.manifest.signature
     outputs = len(signature.classes)
     ends = np.cumsum(
-        [outputs, outputs * bool(second_entry), signature.probabilities, signature.scores]
+        [outputs, outputs * len(other_entries), signature.probabilities, signature.scores]
     )
     table = np.fromfile(job.scratch / "answers.bin")
     if table.size != len(job.frame) * ends[-1]:
@@ -61,5 +61,5 @@ def read_answers(job: Run, second_entry: str | None) -> Answers:
         probabilities if signature.probabilities else None,
         scores if signature.scores else None,
         rules,
-        echoes={second_entry: echo} if second_entry else {},
+        echoes=dict(zip(other_entries, np.hsplit(echo, len(other_entries)), strict=True)),
     )

@@ -39,4 +39,4 @@ def run(job: Run) -> Answers:
         raise
     execute([java, *_QUICK_START, "-cp", ".", "Rulec_Driver"], job.scratch, "java")
     check_labels(job)
-    return read_answers(job, "predict(Input)")
+    return read_answers(job, "predict(Input)", "predictBatch")

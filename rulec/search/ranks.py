@@ -29,6 +29,7 @@ class Column:
 @dataclass(frozen=True)
 class Ranking:
     columns: list[Column]
+    """Those with the most cuts first, so that neighbours take as long to search."""
     column: Ints
     """For each test."""
     limit: Ints
@@ -40,10 +41,15 @@ class Ranking:
     def ranks(self) -> int:
         return sum(column.ranks for column in self.columns)
 
-    @property
-    def cuts(self) -> list[float]:
-        """All columns' cuts, padded so that a column's start at its `first`."""
-        return [cut for column in self.columns for cut in (*column.cuts.tolist(), 0.0, 0.0)]
+    def sides(self, flat: Flat, tests: Ints, ranks: Ints) -> Flags:
+        """Whether each of some tests of one column sends each of some ranks right."""
+        is_missing = ranks == self.columns[self.column[tests[0]]].ranks - 1
+        right = np.where(
+            is_missing, ~flat.missing_left[tests, None], ranks > self.limit[tests, None]
+        )
+        for row in np.flatnonzero(flat.region[tests] != PLAIN):
+            right[row] = self.goes_right[flat.region[tests[row]]][ranks]
+        return right
 
 
 def rank(flat: Flat, inputs: Sequence[Feature]) -> Ranking:
@@ -52,14 +58,17 @@ def rank(flat: Flat, inputs: Sequence[Feature]) -> Ranking:
         extra.setdefault(index, []).extend(region.cuts() if isinstance(region, Numbers) else ())
     tested, column_of = np.unique(flat.input, return_inverse=True)
     by_column = np.split(np.argsort(column_of), np.cumsum(np.bincount(column_of)))
-    columns: dict[int, Column] = {}
-    limit, first = np.zeros_like(flat.input), 0
+    cuts, limit = {}, np.zeros_like(flat.input)
     # A model without a split still gets a column, since C has no empty arrays.
     for index, tests in zip(tested.tolist() or [0], by_column, strict=False):
-        plain, feature = tests[flat.region[tests] == PLAIN], inputs[index]
-        cuts = np.unique([*flat.cut[plain], *extra.get(index, ()), *feature.category_numbers])
-        limit[plain] = np.searchsorted(cuts, flat.cut[plain])
-        columns[index] = Column(index, cuts, feature.categories is not None, first)
+        plain, others = tests[flat.region[tests] == PLAIN], inputs[index].category_numbers
+        cuts[index] = np.unique(np.concatenate([flat.cut[plain], extra.get(index, ()), others]))
+        limit[plain] = np.searchsorted(cuts[index], flat.cut[plain])
+    columns: dict[int, Column] = {}
+    first, number = 0, np.zeros(len(inputs), dtype=np.int64)
+    for index in sorted(cuts, key=lambda index: -len(cuts[index]).bit_length()):
+        number[index] = len(columns)
+        columns[index] = Column(index, cuts[index], inputs[index].categories is not None, first)
         first += columns[index].ranks
 
     goes_right = []
@@ -71,4 +80,4 @@ def rank(flat: Flat, inputs: Sequence[Feature]) -> Ranking:
             sides[np.searchsorted(samples, low) : np.searchsorted(samples, high, "right")] = False
         sides[-1] = not region.missing
         goes_right.append(sides)
-    return Ranking(list(columns.values()), column_of, limit, goes_right)
+    return Ranking(list(columns.values()), number[flat.input], limit, goes_right)

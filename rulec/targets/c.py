@@ -1,15 +1,44 @@
 """C99 on doubles: a header and a source file."""
 
+from typing import NamedTuple
+
 from rulec.artifact import Files
 from rulec.ir.formula import operations
 from rulec.layouts.tabulate import prepare
 from rulec.render import render
-from rulec.targets.c_literals import LITERALS, string
+from rulec.search.branches import Branches
+from rulec.search.walks import ValueWalks
+from rulec.targets.c_literals import LITERALS, hexadecimal, string
 from rulec.targets.curly import Constants, CurlyNotation, Plan
 from rulec.targets.target import Job, Options, Target
 
-_BLOCK_BYTES = 16 << 10
-"""A batch is scored in blocks of rows that take at most this much stack."""
+_BATCH_BYTES, _SPARE_BYTES = 32 << 10, 2 << 10
+"""The stack for the rows that a batch holds at a time, and for what a compiler spills."""
+
+
+class _Stack(NamedTuple):
+    rows: int
+    block_rows: int
+    """How many rows a batch takes at a time, without and with blocks."""
+    one_row: int
+    batch: int
+    """The most bytes."""
+
+    @staticmethod
+    def of(plan: Plan) -> "_Stack":
+        tables, model = plan.tables, plan.model
+        columns = len(tables.search.heaps.columns) if tables and tables.search.heaps else 0
+        inputs = 8 * len(model.inputs) * bool(model.derived)
+        row = 8 * plan.flat.base.size + inputs + 12 * columns + 16
+        rows, block_rows = max(1, min(64, _BATCH_BYTES // row)), 0
+        if tables and isinstance(tables.search, Branches | ValueWalks):
+            rows = min(rows, 4)  # They read the rows themselves, which must stay in the cache.
+        one_row, held = row + _SPARE_BYTES + 16 * len(model.formulas), rows * row
+        if tables and (blocks := tables.blocks):
+            row = 8 * plan.flat.base.size + len(blocks.slot_column) + blocks.groups.lanes
+            block_rows = next((each for each in (256, 128) if each * row <= _BATCH_BYTES), 64)
+            held = max(held, block_rows * row + inputs + 4 * len(blocks.heaps.columns))
+        return _Stack(rows, block_rows, one_row, one_row + _SPARE_BYTES + held)
 
 
 class _Notation(CurlyNotation):
@@ -25,8 +54,6 @@ def _emit(job: Job, _: Options) -> Files:
 
     results = model.results
     used = operations(model.formulas, results) | operations((), [v for _, v in model.derived])
-    columns = len(plan.tables.ranking.columns) if plan.tables else 0
-    row_bytes = 12 * columns + 8 * plan.flat.base.size + 8 * len(model.inputs) * bool(model.derived)
     words = sorted(
         (index, str(category).encode(), code)
         for index, feature in enumerate(model.features)
@@ -41,7 +68,8 @@ def _emit(job: Job, _: Options) -> Files:
         "constants": constants,
         "plan": plan,
         "operations": used | ({"*"} if plan.linear else set()),
-        "block_rows": max(1, min(64, _BLOCK_BYTES // row_bytes)),
+        "fourfold": lambda columns: [hexadecimal(each * 0x01010101) for each in columns],
+        "stack": _Stack.of(plan),
         "words": [(index, string(text.decode()), code) for index, text, code in words],
         **LITERALS,
     }

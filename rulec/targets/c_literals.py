@@ -29,7 +29,18 @@ def unsigned(values: ArrayLike) -> str:
 
 
 def hexadecimal(values: NDArray[Any]) -> list[str]:
-    return list(map(hex, values.ravel().tolist()))
+    return [hex(each) if each else "0" for each in values.ravel().tolist()]
+
+
+def doubles(values: NDArray[Any]) -> list[str]:
+    return [repr(each).replace("inf", "HUGE_VAL") for each in values.ravel().tolist()]
+
+
+def records(*fields: Any) -> list[str]:
+    """An initializer for each place in some columns."""
+    columns = (each.tolist() if isinstance(each, np.ndarray) else each for each in fields)
+    template = "{" + ", ".join(["%s"] * len(fields)) + "}"
+    return [template % row for row in zip(*columns, strict=True)]
 
 
 def rows(table: NDArray[Any], kind: str = "") -> list[str]:
@@ -38,5 +49,7 @@ def rows(table: NDArray[Any], kind: str = "") -> list[str]:
     return [template % tuple(row) for row in table.tolist()]
 
 
-LITERALS = {each.__name__: each for each in (hexadecimal, rows, strings, unsigned)}
+LITERALS = {
+    each.__name__: each for each in (doubles, hexadecimal, records, rows, strings, unsigned)
+}
 """For templates."""

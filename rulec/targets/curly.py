@@ -11,9 +11,9 @@ from rulec.formats.notation import Comparison, Notation, label, word
 from rulec.ir import Categories, Expr, Feature, Model, Region
 from rulec.ir.formula import needed
 from rulec.layouts.branches import Choice, is_readable, nest
-from rulec.layouts.tables import Tables, plan_tables
 from rulec.layouts.tabulate import leaf_summary
 from rulec.passes.flatten import Flat, Floats, flatten
+from rulec.search.plan import Tables, plan_tables
 
 
 class Constant(NamedTuple):
@@ -89,6 +89,7 @@ class CurlyNotation(Notation):
     AND, OR, EQUALS = " && ", " || ", "=="
     RESOLVES_UNSEEN = False
     IS_NAN: str
+    TABLE_COST = 1.0
 
     def __init__(self, constants: Constants, functions: Mapping[str, str]) -> None:
         self.constants, self.FUNCTIONS = constants, functions
@@ -178,7 +179,12 @@ class Plan:
         if self.choice:
             return None
         keep_leaves = bool(self.model.single_tree or self.model.linear_inputs)
-        return plan_tables(self.flat, self.model.inputs, keep_leaves=keep_leaves)
+        return plan_tables(
+            self.flat,
+            self.model.inputs,
+            keep_leaves=keep_leaves,
+            table_cost=self.notation.TABLE_COST,
+        )
 
     @property
     def leaf_values(self) -> Floats:
@@ -218,9 +224,9 @@ class Plan:
             for name, value in self.model.derived
         ]
 
-    def block(self, results: Sequence[Expr]) -> Block:
+    def block(self, results: Sequence[Expr], a_sum: str = "s[{}]") -> Block:
         """Steps as local constants."""
-        names, steps, locals_ = self._sums(), [], Names()
+        names, steps, locals_ = self._sums(a_sum), [], Names()
         for name, value in needed(self.model.formulas, results):
             text = self.notation.formula(value, names)
             names[name] = locals_.claim(f"v_{snake(name)}")
@@ -235,8 +241,8 @@ class Plan:
             names[name] = steps[-1].name
         return Block(steps, [self.notation.formula(result, names) for result in results])
 
-    def _sums(self) -> dict[str, str]:
-        return {name: f"s[{place}]" for name, place in self.flat.sum_place.items()}
+    def _sums(self, a_sum: str = "s[{}]") -> dict[str, str]:
+        return {name: a_sum.format(place) for name, place in self.flat.sum_place.items()}
 
     def _input(self, index: int) -> str:
         return f"x[{self.notation.constants.inputs[index].name}]"

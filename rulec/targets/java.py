@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import Annotated
 
 import numpy as np
@@ -51,16 +51,18 @@ class JavaOptions(Options):
 
 class _Notation(CurlyNotation):
     IS_NAN = "Double.isNaN({})"
+    TABLE_COST = 2.2  # For the checks of bounds, and the lack of vectors.
 
 
 def _string(value: Label) -> str:
     return '"' + "".join(_ESCAPES.get(char, char) for char in str(value)) + '"'
 
 
-def _packed(numbers: Iterable[object]) -> list[list[str]]:
-    """A table as string literals, which unlike array initializers take no room in a method."""
-    items = numbers.tolist() if isinstance(numbers, np.ndarray) else numbers
-    text = " ".join(map(str, (*items, "")))
+def _packed(*columns: Iterable[object]) -> list[list[str]]:
+    """Row after row, as string literals, which unlike initializers take no room in a method."""
+    lists = (each.tolist() if isinstance(each, np.ndarray) else each for each in columns)
+    items = chain.from_iterable(zip(*lists, strict=True))
+    text = " ".join(map(str, (*items, ""))).replace("inf", "Infinity")
     return _constants([f'"{piece}"' for piece in re.findall(rf".{{1,{_PIECE}}} ", text)])
 
 

@@ -38,10 +38,19 @@ public final strictfp class Model {
 
     /** The value, or Double.NaN if the model has no answer. */
     public static double predict(double[] x) {
-        if (!accepts(x)) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
+    }
+
+    public static double predict(Input input) {
+        return predict(input.toRow());
+    }
+
+    private static double predict(double[] x, int row) {
+        if (!accepts(x, row)) {
             return Double.NaN;
         }
-        final double[] s = sums(x);
+        final double[] s = sums(x, row);
         final double v_value = (s[0] > s[1] ? s[1] : s[0]);
         final double v_value_2 = (s[0] > s[1] ? s[0] : s[1]);
         final double v_weight = (s[0] > s[1] ? 0.7676699892593608 : 1.0268327523337784);
@@ -59,18 +68,39 @@ public final strictfp class Model {
         return v_median;
     }
 
-    public static double predict(Input input) {
-        return predict(input.toRow());
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, double[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
     }
 
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[1];
-            Arrays.fill(none, Double.NaN);
-            return none;
+        return scores(x, new double[1]);
+    }
+
+    public static double[] scores(Input input) {
+        return scores(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 1);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 1, Double.NaN);
+            return;
         }
-        final double[] s = sums(x);
+        final double[] s = sums(x, row);
         final double v_value = (s[0] > s[1] ? s[1] : s[0]);
         final double v_value_2 = (s[0] > s[1] ? s[0] : s[1]);
         final double v_weight = (s[0] > s[1] ? 0.7676699892593608 : 1.0268327523337784);
@@ -85,13 +115,7 @@ public final strictfp class Model {
         final double v_weight_6 = (v_value_2 > v_value_4 ? v_weight_2 : v_weight_4);
         final double v_half = 0.5 * (v_weight_3 + v_weight_5 + v_weight_6);
         final double v_median = (v_weight_3 >= v_half ? v_value_3 : v_weight_3 + v_weight_5 >= v_half ? v_value_5 : v_value_6);
-        return new double[] {
-            v_median,
-        };
-    }
-
-    public static double[] scores(Input input) {
-        return scores(input.toRow());
+        out[at + 0] = v_median;
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -102,81 +126,67 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
     private static final int[] REQUIRED = ints(
         "2 ");
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
         for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
+            refused |= Double.isNaN(x[row + feature]);
         }
         return !refused;
     }
 
-    private static final int COLUMNS = 1; /* inputs that the trees test */
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final int[] leaf = new int[LANES];
+        final double[] sums = new double[3];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
     private static final int LANES = 1; /* trees in a group, which are searched together */
 
-    private static final int[] COLUMN_INPUT = ints(
-        "2 ");
-    private static final int[] COLUMN_FIRST = ints(
-        "0 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "3 ");
-    private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 ");
-
-    /** Each column's cuts or categories, in order, and two spare places. */
-    private static final double[] CUTS = doubles(
-        "-2.0649999380111694 -1.0299999117851257 -0.905000001192093 0.0 0.0 ");
-
-    /** How many of the column's cuts are below the value. One past the last rank means missing. */
-    private static int rank(double[] x, int column) {
-        final double value = x[COLUMN_INPUT[column]];
-        final int first = COLUMN_FIRST[column];
-        final int count = COLUMN_CUTS[column];
-        int rank = 0;
-        for (int left = count + 1; left > 1; left -= left >> 1) {
-            rank += CUTS[first + rank + (left >> 1) - 1] < value ? left >> 1 : 0;
+    private static int tree0(double[] x, int row) {
+        if (x[row + FEATURE_BALANCE] <= -1.0299999117851257) {
+            return 0;
         }
-        if (COLUMN_IS_CATEGORY[column] != 0 && CUTS[first + rank] != value) {
-            rank = count;
-        }
-        return Double.isNaN(value) ? count + 1 : rank;
+        return 1;
     }
 
-    private static final int RANKS = 5;
-    private static final int WORDS = 1;
-
-    /** By group and rank, 64 bits for each tree: the leaves that such a row can still reach. */
-    private static final long[] MASKS = longs(
-        "-1 -1 -2 -2 -2 -1 -1 -1 -2 -2 -1 -2 -2 -2 -2 ");
-    private static final int[] FIRST_LEAF = ints(
-        "0 2 4 ");
-
-    private static long[] longs(String... pieces) {
-        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
+    private static int tree1(double[] x, int row) {
+        if (x[row + FEATURE_BALANCE] <= -0.905000001192093) {
+            return 2;
+        }
+        return 3;
     }
 
-    private static int[] slots(double[] x) {
-        final int[] slots = new int[COLUMNS];
-        for (int column = 0; column < COLUMNS; column++) {
-            slots[column] = (COLUMN_FIRST[column] + rank(x, column)) * WORDS;
+    private static int tree2(double[] x, int row) {
+        if (x[row + FEATURE_BALANCE] <= -2.0649999380111694) {
+            return 4;
         }
-        return slots;
+        return 5;
     }
 
-    /** A row's leaf in each tree of a group is the first that all its columns allow. */
-    private static void search(int[] slots, int group, int[] leaf) {
-        long live0 = -1;
-        for (int slot : slots) {
-            final int at = group * RANKS * WORDS + slot;
-            live0 &= MASKS[at + 0];
+    private static void search(double[] x, int row, int group, int[] leaf) {
+        switch (group) {
+        case 0:
+            leaf[0] = tree0(x, row);
+            break;
+        case 1:
+            leaf[0] = tree1(x, row);
+            break;
+        default:
+            leaf[0] = tree2(x, row);
+            break;
         }
-        leaf[0] = FIRST_LEAF[group * LANES + 0] + Long.numberOfTrailingZeros(live0);
     }
 
     private static final double[] BASE = doubles(
@@ -185,19 +195,19 @@ public final strictfp class Model {
         "0 1 2 3 ");
 
     /** Leaves are added in tree order, which keeps the sums exact. */
-    private static double[] sums(double[] row) {
-        final double[] x = row;
-        final int[] slots = slots(x);
-        final int[] leaf = new int[LANES];
-        final double[] s = BASE.clone();
-        for (int e = 0; e + 1 < FIRST_GROUP.length; e++) {
+    private static double[] sums(double[] x, int row) {
+        final Scratch scratch = SCRATCH.get();
+        final int[] leaf = scratch.leaf;
+        final double[] s = scratch.sums;
+        for (int e = 0; e < 3; e++) {
+            for (int k = 0; k < WIDTH; k++) {
+                s[e * WIDTH + k] = BASE[e * WIDTH + k];
+            }
             for (int group = FIRST_GROUP[e]; group < FIRST_GROUP[e + 1]; group++) {
-                search(slots, group, leaf);
+                search(x, row, group, leaf);
                 for (int k = 0; k < WIDTH; k++) {
                     double sum = s[e * WIDTH + k];
-                    for (int lane = 0; lane < LANES; lane++) {
-                        sum += LEAVES[leaf[lane] * WIDTH + k];
-                    }
+                    sum += LEAVES[leaf[0] * WIDTH + k];
                     s[e * WIDTH + k] = sum;
                 }
             }
@@ -223,6 +233,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

@@ -41,32 +41,56 @@ public final strictfp class Model {
 
     /** The value, or Double.NaN if the model has no answer. */
     public static double predict(double[] x) {
-        if (!accepts(x)) {
-            return Double.NaN;
-        }
-        final double[] s = sums(x);
-        return s[0] + 0.3214130997657776;
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
     }
 
     public static double predict(Input input) {
         return predict(input.toRow());
     }
 
+    private static double predict(double[] x, int row) {
+        if (!accepts(x, row)) {
+            return Double.NaN;
+        }
+        final double[] s = sums(x, row);
+        return s[0] + 0.3214130997657776;
+    }
+
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, double[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
+    }
+
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[1];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0] + 0.3214130997657776,
-        };
+        return scores(x, new double[1]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 1);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 1, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0] + 0.3214130997657776;
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -90,85 +114,153 @@ public final strictfp class Model {
         return codes;
     }
 
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
     private static final int[] REQUIRED = ints(
         "3 ");
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
         for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
+            refused |= Double.isNaN(x[row + feature]);
         }
         return !refused;
     }
 
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final int[] slots = new int[SLOTS];
+        final int[] leaf = new int[LANES];
+        final double[] sums = new double[1];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
+    private static final int LANES = 16; /* trees in a group, which are searched together */
+
     private static final int COLUMNS = 3; /* inputs that the trees test */
-    private static final int LANES = 4; /* trees in a group, which are searched together */
-
     private static final int[] COLUMN_INPUT = ints(
-        "1 2 3 ");
-    private static final int[] COLUMN_FIRST = ints(
-        "0 3 6 ");
+        "3 1 2 ");
     private static final int[] COLUMN_CUTS = ints(
-        "1 1 6 ");
+        "6 1 1 ");
     private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 0 1 ");
+        "1 0 0 ");
 
-    /** Each column's cuts or categories, in order, and two spare places. */
-    private static final double[] CUTS = doubles(
-        "23.465001106262207 0.0 0.0 -1.4249998927116394 0.0 0.0 0.0 1.0 2.0 3.0 4.0 5.0 0.0 0.0 ");
+    /** For each group of 3 columns, their cuts' keys as search trees: i leads to 2i and 2i + 1. */
+    private static final long[] CUTS = longs(
+        "0 0 0 4613937818241073152 9218868437227405312 9218868437227405312 4607182418800017408 "
+        + "4617315517961601024 9218868437227405312 9218868437227405312 9218868437227405312 "
+        + "9218868437227405312 0 4611686018427387904 4616189618054758400 9218868437227405312 "
+        + "9218868437227405312 9218868437227405312 9218868437227405312 9218868437227405312 "
+        + "9218868437227405312 9218868437227405312 9218868437227405312 9218868437227405312 -2 "
+        + "4607182418800017407 4611686018427387903 4613937818241073151 4616189618054758399 "
+        + "4617315517961601023 9218868437227405312 9218868437227405312 4627298028322029568 "
+        + "9218868437227405312 9218868437227405312 9218868437227405312 9218868437227405312 "
+        + "9218868437227405312 9218868437227405312 9218868437227405312 -4609096448158466049 "
+        + "9218868437227405312 9218868437227405312 9218868437227405312 9218868437227405312 "
+        + "9218868437227405312 9218868437227405312 9218868437227405312 ");
+    private static final int[] HEAP_FIRST = ints(
+        "0 ");
+    private static final int[] HEAP_DEPTH = ints(
+        "4 ");
 
-    /** How many of the column's cuts are below the value. One past the last rank means missing. */
-    private static int rank(double[] x, int column) {
-        final double value = x[COLUMN_INPUT[column]];
-        final int first = COLUMN_FIRST[column];
-        final int count = COLUMN_CUTS[column];
-        int rank = 0;
-        for (int left = count + 1; left > 1; left -= left >> 1) {
-            rank += CUTS[first + rank + (left >> 1) - 1] < value ? left >> 1 : 0;
-        }
-        if (COLUMN_IS_CATEGORY[column] != 0 && CUTS[first + rank] != value) {
-            rank = count;
-        }
-        return Double.isNaN(value) ? count + 1 : rank;
+    /** An integer that orders as the double does. A missing value has the highest. */
+    private static long key(double value) {
+        final long bits = Double.doubleToLongBits(value);
+        return bits ^ ((bits >> 63) >>> 1);
     }
 
-    private static final int RANKS = 14;
-    private static final int WORDS = 1;
+    /**
+     * A number's rank is how many of its column's cuts are below it, and one more means missing.
+     * A category has a cut on either side. Its rank is its code; then come unseen and missing.
+     */
+    private static int rankOf(int column, int passed) {
+        final int cuts = COLUMN_CUTS[column];
+        if (COLUMN_IS_CATEGORY[column] != 0) {
+            return passed > 2 * cuts ? cuts + 1 : (passed & 1) == 0 ? cuts : passed >> 1;
+        }
+        return Math.min(passed, cuts + 1);
+    }
 
-    /** By group and rank, 16 bits for each tree: the leaves that such a row can still reach. */
+    /** The columns of a group take each step together, so that none waits for another. */
+    private static void rank(double[] x, int row, int group, int[] ranks) {
+        final int heap = HEAP_FIRST[group], depth = HEAP_DEPTH[group], first = group * 3;
+        final long key0 = key(x[row + COLUMN_INPUT[first + 0]]);
+        final long key1 = key(x[row + COLUMN_INPUT[first + 1]]);
+        final long key2 = key(x[row + COLUMN_INPUT[first + 2]]);
+        int at0 = 3, at1 = 4, at2 = 5;
+        for (int step = 0; step < depth; step++) {
+            at0 += at0 + isBelow(CUTS[heap + at0], key0);
+            at1 += at1 + isBelow(CUTS[heap + at1], key1);
+            at2 += at2 + isBelow(CUTS[heap + at2], key2);
+        }
+        ranks[first + 0] = rankOf(first + 0, at0 - (3 << depth));
+        ranks[first + 1] = rankOf(first + 1, at1 - (4 << depth));
+        ranks[first + 2] = rankOf(first + 2, at2 - (5 << depth));
+    }
+
+    /** 1 or 0, with no branch: the sign of their difference, halved so that it cannot overflow. */
+    private static int isBelow(long a, long b) {
+        return (int) ((((a ^ b) >> 1) - (~a & b)) >>> 63);
+    }
+
+    private static void rank(double[] x, int row, int[] ranks) {
+        for (int group = 0; group < 1; group++) {
+            rank(x, row, group, ranks);
+        }
+    }
+
+    private static final int SLOTS = 3;
+    private static final int[] COLUMN_FIRST = ints(
+        "0 8 11 ");
+
+    /** Lines with 8 bits for each tree of a group: the leaves that some ranks can still reach. */
     private static final long[] MASKS = longs(
-        "-1 -196609 -1 -1 -21474836481 -1 -12885229576 -12885229576 -1 -327686 -12885229576 "
-        + "-12885229576 -12885229576 -12885229576 ");
+        "-1 -1 -197896 -1 -197896 -1 -1 -1 -1286 -1 -197896 -1 -197896 -1 -197896 -1 -197896 -1 "
+        + "-1 -1 -769 -1 -1 -1 -1 -1 -327681 -1 -1 -1 ");
+
+    /** By rank and group, its line. */
+    private static final int[] LINES = ints(
+        "1 2 3 4 5 6 7 8 9 10 11 12 13 14 ");
     private static final int[] FIRST_LEAF = ints(
-        "0 4 8 12 ");
+        "0 4 8 12 12 12 12 12 12 12 12 12 12 12 12 12 ");
 
-    private static long[] longs(String... pieces) {
-        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
-    }
-
-    private static int[] slots(double[] x) {
-        final int[] slots = new int[COLUMNS];
+    private static void place(double[] x, int row, int[] slots) {
+        rank(x, row, slots);
         for (int column = 0; column < COLUMNS; column++) {
-            slots[column] = (COLUMN_FIRST[column] + rank(x, column)) * WORDS;
+            slots[column] = (COLUMN_FIRST[column] + slots[column]) * 1;
         }
-        return slots;
     }
 
     /** A row's leaf in each tree of a group is the first that all its columns allow. */
     private static void search(int[] slots, int group, int[] leaf) {
-        long live0 = -1;
-        for (int slot : slots) {
-            final int at = group * RANKS * WORDS + slot;
+        long live0 = -1, live1 = -1;
+        for (int column = 0; column < COLUMNS; column++) {
+            final int at = LINES[slots[column] + group] * 2;
+            live1 &= MASKS[at + 1];
             live0 &= MASKS[at + 0];
         }
         leaf[0] = FIRST_LEAF[group * LANES + 0] + Long.numberOfTrailingZeros(live0);
-        leaf[1] = FIRST_LEAF[group * LANES + 1] + Long.numberOfTrailingZeros(live0 >>> 16);
-        leaf[2] = FIRST_LEAF[group * LANES + 2] + Long.numberOfTrailingZeros(live0 >>> 32);
-        leaf[3] = FIRST_LEAF[group * LANES + 3] + Long.numberOfTrailingZeros(live0 >>> 48);
+        leaf[1] = FIRST_LEAF[group * LANES + 1] + Long.numberOfTrailingZeros(live0 >>> 8);
+        leaf[2] = FIRST_LEAF[group * LANES + 2] + Long.numberOfTrailingZeros(live0 >>> 16);
+        leaf[3] = FIRST_LEAF[group * LANES + 3] + Long.numberOfTrailingZeros(live0 >>> 24);
+        leaf[4] = FIRST_LEAF[group * LANES + 4] + Long.numberOfTrailingZeros(live0 >>> 32);
+        leaf[5] = FIRST_LEAF[group * LANES + 5] + Long.numberOfTrailingZeros(live0 >>> 40);
+        leaf[6] = FIRST_LEAF[group * LANES + 6] + Long.numberOfTrailingZeros(live0 >>> 48);
+        leaf[7] = FIRST_LEAF[group * LANES + 7] + Long.numberOfTrailingZeros(live0 >>> 56);
+        leaf[8] = FIRST_LEAF[group * LANES + 8] + Long.numberOfTrailingZeros(live1);
+        leaf[9] = FIRST_LEAF[group * LANES + 9] + Long.numberOfTrailingZeros(live1 >>> 8);
+        leaf[10] = FIRST_LEAF[group * LANES + 10] + Long.numberOfTrailingZeros(live1 >>> 16);
+        leaf[11] = FIRST_LEAF[group * LANES + 11] + Long.numberOfTrailingZeros(live1 >>> 24);
+        leaf[12] = FIRST_LEAF[group * LANES + 12] + Long.numberOfTrailingZeros(live1 >>> 32);
+        leaf[13] = FIRST_LEAF[group * LANES + 13] + Long.numberOfTrailingZeros(live1 >>> 40);
+        leaf[14] = FIRST_LEAF[group * LANES + 14] + Long.numberOfTrailingZeros(live1 >>> 48);
+        leaf[15] = FIRST_LEAF[group * LANES + 15] + Long.numberOfTrailingZeros(live1 >>> 56);
     }
 
     private static final double[] BASE = doubles(
@@ -177,19 +269,35 @@ public final strictfp class Model {
         "0 1 ");
 
     /** Leaves are added in tree order, which keeps the sums exact. */
-    private static double[] sums(double[] row) {
-        final double[] x = row;
-        final int[] slots = slots(x);
-        final int[] leaf = new int[LANES];
-        final double[] s = BASE.clone();
-        for (int e = 0; e + 1 < FIRST_GROUP.length; e++) {
+    private static double[] sums(double[] x, int row) {
+        final Scratch scratch = SCRATCH.get();
+        place(x, row, scratch.slots);
+        final int[] leaf = scratch.leaf;
+        final double[] s = scratch.sums;
+        for (int e = 0; e < 1; e++) {
+            for (int k = 0; k < WIDTH; k++) {
+                s[e * WIDTH + k] = BASE[e * WIDTH + k];
+            }
             for (int group = FIRST_GROUP[e]; group < FIRST_GROUP[e + 1]; group++) {
-                search(slots, group, leaf);
+                search(scratch.slots, group, leaf);
                 for (int k = 0; k < WIDTH; k++) {
                     double sum = s[e * WIDTH + k];
-                    for (int lane = 0; lane < LANES; lane++) {
-                        sum += LEAVES[leaf[lane] * WIDTH + k];
-                    }
+                    sum += LEAVES[leaf[0] * WIDTH + k];
+                    sum += LEAVES[leaf[1] * WIDTH + k];
+                    sum += LEAVES[leaf[2] * WIDTH + k];
+                    sum += LEAVES[leaf[3] * WIDTH + k];
+                    sum += LEAVES[leaf[4] * WIDTH + k];
+                    sum += LEAVES[leaf[5] * WIDTH + k];
+                    sum += LEAVES[leaf[6] * WIDTH + k];
+                    sum += LEAVES[leaf[7] * WIDTH + k];
+                    sum += LEAVES[leaf[8] * WIDTH + k];
+                    sum += LEAVES[leaf[9] * WIDTH + k];
+                    sum += LEAVES[leaf[10] * WIDTH + k];
+                    sum += LEAVES[leaf[11] * WIDTH + k];
+                    sum += LEAVES[leaf[12] * WIDTH + k];
+                    sum += LEAVES[leaf[13] * WIDTH + k];
+                    sum += LEAVES[leaf[14] * WIDTH + k];
+                    sum += LEAVES[leaf[15] * WIDTH + k];
                     s[e * WIDTH + k] = sum;
                 }
             }
@@ -216,6 +324,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

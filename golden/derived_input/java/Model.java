@@ -44,20 +44,40 @@ public final strictfp class Model {
 
     /** The class, or -1 if the model has no answer. */
     public static int predict(double[] x) {
-        if (!accepts(x)) {
-            return -1;
-        }
-        final double[] s = sums(x);
-        return (int) (s[0]);
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
     }
 
     public static int predict(Input input) {
         return predict(input.toRow());
     }
 
+    private static int predict(double[] x, int row) {
+        if (!accepts(x, row)) {
+            return -1;
+        }
+        final int leaf = leaf(x, row) * WIDTH;
+        return (int) (LEAVES[leaf + 0]);
+    }
+
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, int[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
+    }
+
     /** The id of the rule that decides, or null if the model has no answer. */
     public static String ruleId(double[] x) {
-        return accepts(x) ? RULE_IDS[leaf(derive(x))] : null;
+        checkLength("a row", x.length, FEATURE_COUNT);
+        final int row = 0;
+        if (!accepts(x, row)) {
+            return null;
+        }
+        return RULE_IDS[leaf(x, row)];
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -68,22 +88,21 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
         return !refused;
     }
 
-    private static double[] derive(double[] row) {
-        final double[] x = Arrays.copyOf(row, 3);
+    private static double[] derive(double[] rows, int row, double[] x) {
+        System.arraycopy(rows, row, x, 0, FEATURE_COUNT);
         x[FEATURE_RATIO] = (x[FEATURE_DEBT] * 12.0 + 1.0) / nonzero(x[FEATURE_INCOME]);
         return x;
     }
@@ -92,9 +111,15 @@ public final strictfp class Model {
         return value == 0.0 ? Double.NaN : value;
     }
 
-    private static double[] sums(double[] x) {
-        final int first = leaf(derive(x)) * WIDTH;
-        return Arrays.copyOfRange(LEAVES, first, first + WIDTH);
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final double[] inputs = new double[3];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
+    private static int leaf(double[] x, int row) {
+        return leaf(derive(x, row, SCRATCH.get().inputs));
     }
 
     private static int leaf(double[] x) {
@@ -124,6 +149,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

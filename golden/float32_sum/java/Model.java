@@ -32,32 +32,56 @@ public final strictfp class Model {
 
     /** The value, or Double.NaN if the model has no answer. */
     public static double predict(double[] x) {
-        if (!accepts(x)) {
-            return Double.NaN;
-        }
-        final double[] s = sums(x);
-        return s[0];
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
     }
 
     public static double predict(Input input) {
         return predict(input.toRow());
     }
 
+    private static double predict(double[] x, int row) {
+        if (!accepts(x, row)) {
+            return Double.NaN;
+        }
+        final double[] s = sums(x, row);
+        return s[0];
+    }
+
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, double[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
+    }
+
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[1];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0],
-        };
+        return scores(x, new double[1]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 1);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 1, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0];
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -68,83 +92,67 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
         return !refused;
     }
 
-    private static final int COLUMNS = 1; /* inputs that the trees test */
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final int[] leaf = new int[LANES];
+        final double[] sums = new double[1];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
     private static final int LANES = 4; /* trees in a group, which are searched together */
 
-    private static final int[] COLUMN_INPUT = ints(
-        "0 ");
-    private static final int[] COLUMN_FIRST = ints(
-        "0 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "4 ");
-    private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 ");
+    /**
+     * A row goes to a node's next, or to the one after if its input times the factor is above the
+     * cut. A missing value never is, so where it belongs on the other side the factor is -1. A leaf
+     * leads to itself, and has its number as the factor.
+     */
+    private static final double[] CUT_AND_FACTOR = doubles(
+        "0.0 1.0 1.0 1.0 2.0 1.0 3.0 1.0 Infinity 8.0 Infinity 0.0 Infinity 1.0 Infinity 2.0 "
+        + "Infinity 3.0 Infinity 4.0 Infinity 5.0 Infinity 6.0 Infinity 7.0 ");
+    private static final int[] INPUT_AND_NEXT = ints(
+        "0 5 0 7 0 9 0 11 0 4 0 5 0 6 0 7 0 8 0 9 0 10 0 11 0 12 ");
 
-    /** Each column's cuts or categories, in order, and two spare places. */
-    private static final double[] CUTS = doubles(
-        "0.0 1.0 2.0 3.0 0.0 0.0 ");
-
-    /** How many of the column's cuts are below the value. One past the last rank means missing. */
-    private static int rank(double[] x, int column) {
-        final double value = x[COLUMN_INPUT[column]];
-        final int first = COLUMN_FIRST[column];
-        final int count = COLUMN_CUTS[column];
-        int rank = 0;
-        for (int left = count + 1; left > 1; left -= left >> 1) {
-            rank += CUTS[first + rank + (left >> 1) - 1] < value ? left >> 1 : 0;
-        }
-        if (COLUMN_IS_CATEGORY[column] != 0 && CUTS[first + rank] != value) {
-            rank = count;
-        }
-        return Double.isNaN(value) ? count + 1 : rank;
+    private static int step(double[] x, int row, int at) {
+        final double value = x[row + INPUT_AND_NEXT[2 * at]] * CUT_AND_FACTOR[2 * at + 1];
+        /* The sign of the difference takes no branch. That of NaN is made positive. */
+        return INPUT_AND_NEXT[2 * at + 1] + (int) (Double.doubleToLongBits(CUT_AND_FACTOR[2 * at] - value) >>> 63);
     }
 
-    private static final int RANKS = 6;
-    private static final int WORDS = 1;
+    private static final int[] ROOTS = ints(
+        "0 1 2 3 ");
+    private static final int[] DEPTHS = ints(
+        "1 ");
 
-    /** By group and rank, 16 bits for each tree: the leaves that such a row can still reach. */
-    private static final long[] MASKS = longs(
-        "-1 -2 -65538 -4295032834 -281479271743490 -1 ");
-    private static final int[] FIRST_LEAF = ints(
-        "0 2 4 6 ");
-
-    private static long[] longs(String... pieces) {
-        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
-    }
-
-    private static int[] slots(double[] x) {
-        final int[] slots = new int[COLUMNS];
-        for (int column = 0; column < COLUMNS; column++) {
-            slots[column] = (COLUMN_FIRST[column] + rank(x, column)) * WORDS;
+    /** Walks the trees of a group in step, so that their loads overlap. */
+    private static void search(double[] x, int row, int group, int[] leaf) {
+        int at0 = ROOTS[group * LANES + 0];
+        int at1 = ROOTS[group * LANES + 1];
+        int at2 = ROOTS[group * LANES + 2];
+        int at3 = ROOTS[group * LANES + 3];
+        for (int steps = DEPTHS[group]; steps > 0; steps--) {
+            at0 = step(x, row, at0);
+            at1 = step(x, row, at1);
+            at2 = step(x, row, at2);
+            at3 = step(x, row, at3);
         }
-        return slots;
-    }
-
-    /** A row's leaf in each tree of a group is the first that all its columns allow. */
-    private static void search(int[] slots, int group, int[] leaf) {
-        long live0 = -1;
-        for (int slot : slots) {
-            final int at = group * RANKS * WORDS + slot;
-            live0 &= MASKS[at + 0];
-        }
-        leaf[0] = FIRST_LEAF[group * LANES + 0] + Long.numberOfTrailingZeros(live0);
-        leaf[1] = FIRST_LEAF[group * LANES + 1] + Long.numberOfTrailingZeros(live0 >>> 16);
-        leaf[2] = FIRST_LEAF[group * LANES + 2] + Long.numberOfTrailingZeros(live0 >>> 32);
-        leaf[3] = FIRST_LEAF[group * LANES + 3] + Long.numberOfTrailingZeros(live0 >>> 48);
+        leaf[0] = (int) CUT_AND_FACTOR[2 * at0 + 1];
+        leaf[1] = (int) CUT_AND_FACTOR[2 * at1 + 1];
+        leaf[2] = (int) CUT_AND_FACTOR[2 * at2 + 1];
+        leaf[3] = (int) CUT_AND_FACTOR[2 * at3 + 1];
     }
 
     private static final double[] BASE = doubles(
@@ -153,19 +161,22 @@ public final strictfp class Model {
         "0 1 ");
 
     /** Leaves are added in tree order, which keeps the sums exact. */
-    private static double[] sums(double[] row) {
-        final double[] x = row;
-        final int[] slots = slots(x);
-        final int[] leaf = new int[LANES];
-        final double[] s = BASE.clone();
-        for (int e = 0; e + 1 < FIRST_GROUP.length; e++) {
+    private static double[] sums(double[] x, int row) {
+        final Scratch scratch = SCRATCH.get();
+        final int[] leaf = scratch.leaf;
+        final double[] s = scratch.sums;
+        for (int e = 0; e < 1; e++) {
+            for (int k = 0; k < WIDTH; k++) {
+                s[e * WIDTH + k] = BASE[e * WIDTH + k];
+            }
             for (int group = FIRST_GROUP[e]; group < FIRST_GROUP[e + 1]; group++) {
-                search(slots, group, leaf);
+                search(x, row, group, leaf);
                 for (int k = 0; k < WIDTH; k++) {
                     float sum = (float) s[e * WIDTH + k];
-                    for (int lane = 0; lane < LANES; lane++) {
-                        sum += (float) LEAVES[leaf[lane] * WIDTH + k];
-                    }
+                    sum += (float) LEAVES[leaf[0] * WIDTH + k];
+                    sum += (float) LEAVES[leaf[1] * WIDTH + k];
+                    sum += (float) LEAVES[leaf[2] * WIDTH + k];
+                    sum += (float) LEAVES[leaf[3] * WIDTH + k];
                     s[e * WIDTH + k] = sum;
                 }
             }
@@ -191,6 +202,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

@@ -29,9 +29,7 @@ static double model_smaller(double a, double b) { return a < b ? a : b; }
 
 static double model_larger(double a, double b) { return a > b ? a : b; }
 
-#define MODEL_COLUMNS 3 /* inputs that the trees test */
 #define MODEL_LANES 2 /* trees in a group, which are searched together */
-#define MODEL_BLOCK 64 /* rows that share a pass over the tables */
 
 /* Inlining gives one row and a batch their own copies, each with the loops that suit it. */
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
@@ -39,104 +37,157 @@ static double model_larger(double a, double b) { return a > b ? a : b; }
 #else
 #define MODEL_INLINE static inline
 #endif
-
-static const struct {
-    uint32_t input, first, cuts, steps, is_category;
-} model_columns[MODEL_COLUMNS] = {
-    {MODEL_FEATURE_AGE, 0, 6, 2, 0},
-    {MODEL_FEATURE_INCOME, 8, 2, 1, 0},
-    {MODEL_FEATURE_BALANCE, 12, 4, 2, 0},
-};
-
-/* Each column's cuts or categories, in order, and two spare places. */
-static const double model_cuts[] = {
-    24.500000953674316, 26.500000953674316, 28.500000953674316, 39.50000190734863, 47.50000190734863, 52.00000190734863,
-    0.0, 0.0, 12.195000171661377, 13.71499967575073, 0.0, 0.0,
-    -1.4649999737739565, -1.2149999737739565, -0.8499999940395355, 0.0950000025331974, 0.0, 0.0,
-};
-
-#define MODEL_SLOTS MODEL_COLUMNS
-#define MODEL_RANKS 18
-#define MODEL_WORDS 1
-
-#if defined(__GNUC__)
-#define MODEL_ALIGNED __attribute__((aligned(64)))
-#define MODEL_LOWEST_BIT(word) (size_t)(unsigned)__builtin_ctzll(word)
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define MODEL_UNROLL _Pragma("GCC unroll 16")
 #else
-#define MODEL_ALIGNED
-static size_t MODEL_LOWEST_BIT(uint64_t word)
-{
-    size_t bit = 0;
-    for (; !(word & 1u); word >>= 1) {
-        bit++;
-    }
-    return bit;
-}
+#define MODEL_UNROLL
+#endif
+#if defined(__GNUC__)
+#define MODEL_OPAQUE(operand) __asm__("" : operand) /* No instruction; it only hides a value. */
+#else
+#define MODEL_OPAQUE(operand)
+#endif
+#if defined(__AVX2__)
+#define MODEL_VECTOR 32
+#else
+#define MODEL_VECTOR 16
 #endif
 
-/* By group and rank, 32 bits for each tree: the leaves that such a row can still reach. */
-static const uint64_t model_masks[] MODEL_ALIGNED = {
-    0xffffffffffffffff, 0xfffffffcffffffff, 0xfffffffcffffffff, 0xfffffffcffffffff,
-    0xfffffffcfffffffe, 0xfffffffcfffffffa, 0xfffffffcfffffffa, 0xfffffffcfffffffb,
-    0xffffffffffffffff, 0xfffffffbffffffff, 0xfffffffbffffffff, 0xfffffffbffffffff,
-    0xffffffffffffffff, 0xfffffffeffffffff, 0xfffffffefffffffc, 0xfffffffefffffffc,
-    0xfffffffefffffffc, 0xfffffffefffffffc, 0xffffffffffffffff, 0xffffffffffffffff,
-    0xfffffffffffffffb, 0xfffffffcfffffffb, 0xfffffffcfffffffb, 0xfffffffcfffffffb,
-    0xfffffffcfffffffa, 0xfffffffcfffffffb, 0xffffffffffffffff, 0xffffffffffffffff,
-    0xfffffffbffffffff, 0xfffffffbffffffff, 0xffffffffffffffff, 0xffffffffffffffff,
-    0xffffffffffffffff, 0xfffffffffffffffc, 0xfffffffefffffffc, 0xfffffffefffffffc,
+#define MODEL_COLUMNS 3 /* inputs that the trees test */
+#define MODEL_RANKED 3 /* the same, filled up to whole groups */
+
+static const struct {
+    uint32_t input, first, cuts, is_category;
+} model_columns[MODEL_RANKED] = {
+    {MODEL_FEATURE_AGE, 0, 6, 0},
+    {MODEL_FEATURE_BALANCE, 8, 4, 0},
+    {MODEL_FEATURE_INCOME, 14, 2, 0},
 };
 
-static const size_t model_first_leaf[] = {
-    0, 4, 8, 12,
+/* For each group of 3 columns, their cuts' keys as search trees: i leads to 2i and 2i + 1. */
+static const uint64_t model_cuts[] = {
+    0x8000000000000000, 0x8000000000000000, 0x8000000000000000, 0xc043c00010000000,
+    0xbfb851eb90000000, 0xfff0000000000000, 0xc03a800010000000, 0xc04a000010000000,
+    0x400c8f5c2ffffffe, 0xfff0000000000000, 0xc02b6e146fffffff, 0xfff0000000000000,
+    0xc038800010000000, 0xc03c800010000000, 0xc047c00010000000, 0xfff0000000000000,
+    0x40088f5c2ffffffe, 0x4014cccccfffffff, 0xfff0000000000000, 0xfff0000000000000,
+    0xc02863d710000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+};
+static const uint32_t model_heaps[][2] = {
+    {0, 3},
 };
 
-static inline void model_place(uint32_t *slots, size_t column, uint32_t rank)
+/* An integer that orders as the double does. A missing value has the highest. */
+MODEL_INLINE uint64_t model_key(double value)
 {
-    slots[column] = (model_columns[column].first + rank) * MODEL_WORDS;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits ^ ((0 - (bits >> 63)) | 0x8000000000000000u)) | (0 - (uint64_t)((bits << 1) > 0xffe0000000000000u));
 }
 
-/* A row's leaf in each tree of a group is the first that all its columns allow. */
-MODEL_INLINE void model_search(const uint32_t *slots, size_t group, size_t *leaf)
+/* A number's rank is how many of its column's cuts are below it, and one more means missing.
+ */
+MODEL_INLINE uint32_t model_rank_of(size_t column, size_t passed)
 {
-    const uint64_t *const masks = model_masks + group * MODEL_RANKS * MODEL_WORDS;
-    const size_t *const first = model_first_leaf + group * MODEL_LANES;
-    const uint64_t *allowed = masks + slots[0];
-    uint64_t live[] = {allowed[0]};
-    for (size_t column = 1; column < MODEL_COLUMNS; column++) {
-        allowed = masks + slots[column];
-        live[0] &= allowed[0];
+    const size_t cuts = model_columns[column].cuts;
+    return (uint32_t)(passed > cuts + 1 ? cuts + 1 : passed);
+}
+
+MODEL_INLINE size_t model_descend(const uint64_t *cuts, size_t at, uint64_t key)
+{
+    size_t left = 2 * at;
+    MODEL_OPAQUE("+r"(left)); /* The comparison's carry is then added as it is. */
+    return left + (cuts[at] < key);
+}
+
+/* The columns of a group take each step together, so that none waits for another. */
+MODEL_INLINE void model_rank(const double *x, uint32_t *ranks)
+{
+    for (size_t group = 0; group < 1; group++) {
+        const uint64_t *const cuts = model_cuts + model_heaps[group][0];
+        const size_t depth = model_heaps[group][1], first = group * 3;
+        const uint64_t key0 = model_key(x[model_columns[first + 0].input]);
+        const uint64_t key1 = model_key(x[model_columns[first + 1].input]);
+        const uint64_t key2 = model_key(x[model_columns[first + 2].input]);
+        size_t at0 = 3, at1 = 4, at2 = 5;
+        for (size_t step = 0; step < depth; step++) {
+            at0 = model_descend(cuts, at0, key0);
+            at1 = model_descend(cuts, at1, key1);
+            at2 = model_descend(cuts, at2, key2);
+        }
+        ranks[first + 0] = model_rank_of(first + 0, at0 - ((size_t)3 << depth));
+        ranks[first + 1] = model_rank_of(first + 1, at1 - ((size_t)4 << depth));
+        ranks[first + 2] = model_rank_of(first + 2, at2 - ((size_t)5 << depth));
     }
-    leaf[0] = first[0] + MODEL_LOWEST_BIT(live[0]);
-    leaf[1] = first[1] + MODEL_LOWEST_BIT(live[0] >> 32);
 }
 
-/* A rank is how many of a column's cuts are below the value; one past the last means missing.
- * All rows take each step of the binary search together, so that none waits for another.
- * The first step leaves a power of two, and the others shift: compilers make a branch of neither. */
-MODEL_INLINE void model_rank(const double *x, size_t rows, uint32_t (*slots)[MODEL_SLOTS])
+static inline size_t model_tree0(const double *x)
 {
-    for (size_t column = 0; column < MODEL_COLUMNS; column++) {
-        const double *const values = x + model_columns[column].input;
-        const double *const cuts = model_cuts + model_columns[column].first;
-        const size_t count = model_columns[column].cuts;
-        size_t ranks[MODEL_BLOCK];
-        size_t step = model_columns[column].steps;
-        const size_t extra = count + 1 - ((size_t)1 << step);
-        const size_t offsets[] = {0, extra};
-        for (size_t r = 0; r < rows; r++) {
-            ranks[r] = offsets[cuts[extra - (extra > 0)] < values[r * MODEL_INPUTS]];
+    if (x[MODEL_FEATURE_BALANCE] <= -1.2149999737739565) {
+        if (x[MODEL_FEATURE_AGE] > 39.50000190734863) {
+            return 1;
         }
-        while (step-- > 0) {
-            const double *const middle = cuts + ((size_t)1 << step) - 1;
-            for (size_t r = 0; r < rows; r++) {
-                ranks[r] += (size_t)(middle[ranks[r]] < values[r * MODEL_INPUTS]) << step;
-            }
+        return 0;
+    }
+    if (x[MODEL_FEATURE_AGE] <= 47.50000190734863) {
+        return 2;
+    }
+    return 3;
+}
+
+static inline size_t model_tree1(const double *x)
+{
+    if (x[MODEL_FEATURE_AGE] <= 24.500000953674316) {
+        if (x[MODEL_FEATURE_BALANCE] <= -1.4649999737739565) {
+            return 4;
         }
-        for (size_t r = 0; r < rows; r++) {
-            const double value = values[r * MODEL_INPUTS];
-            model_place(slots[r], column, (uint32_t)(isnan(value) ? count + 1 : ranks[r]));
+        return 5;
+    }
+    if (x[MODEL_FEATURE_INCOME] <= 12.195000171661377) {
+        return 6;
+    }
+    return 7;
+}
+
+static inline size_t model_tree2(const double *x)
+{
+    if (x[MODEL_FEATURE_BALANCE] <= -0.8499999940395355) {
+        if (x[MODEL_FEATURE_AGE] > 52.00000190734863) {
+            return 9;
         }
+        return 8;
+    }
+    if (x[MODEL_FEATURE_AGE] <= 26.500000953674316) {
+        return 10;
+    }
+    return 11;
+}
+
+static inline size_t model_tree3(const double *x)
+{
+    if (x[MODEL_FEATURE_AGE] <= 28.500000953674316) {
+        if (x[MODEL_FEATURE_BALANCE] <= 0.0950000025331974) {
+            return 12;
+        }
+        return 13;
+    }
+    if (x[MODEL_FEATURE_INCOME] <= 13.71499967575073) {
+        return 14;
+    }
+    return 15;
+}
+
+MODEL_INLINE void model_search(const double *x, size_t group, size_t *leaf)
+{
+    switch (group) {
+    case 0:
+        leaf[0] = model_tree0(x);
+        leaf[1] = model_tree1(x);
+        break;
+    default:
+        leaf[0] = model_tree2(x);
+        leaf[1] = model_tree3(x);
+        break;
     }
 }
 
@@ -159,21 +210,32 @@ static const uint32_t model_first_group[] = {
     0, 1, 2,
 };
 
-/* The sums of up to MODEL_BLOCK rows. Leaves are added in tree order, which keeps them exact. */
-MODEL_INLINE void model_sum(const double *x, size_t rows, double *s)
+MODEL_INLINE void model_start(size_t ensemble, size_t rows, double *s)
 {
-    uint32_t slots[MODEL_BLOCK][MODEL_SLOTS];
-    model_rank(x, rows, slots);
-    for (size_t e = 0; e < 2; e++, s += MODEL_WIDTH) {
-        for (size_t r = 0; r < rows; r++) {
-            for (size_t k = 0; k < MODEL_WIDTH; k++) {
-                s[r * MODEL_SUMS + k] = model_base[e][k];
-            }
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t k = 0; k < MODEL_WIDTH; k++) {
+            s[r * MODEL_SUMS + k] = model_base[ensemble][k];
         }
+    }
+}
+
+/* What model_sum keeps of a row. */
+typedef struct {
+    const double *x;
+} model_row_t;
+
+/* The sums of some rows. Leaves are added in tree order, which keeps them exact. */
+MODEL_INLINE void model_sum(const double *x, size_t rows, model_row_t *held, double *s)
+{
+    for (size_t r = 0; r < rows; r++, x += MODEL_FEATURE_COUNT) {
+        held[r].x = x;
+    }
+    for (size_t e = 0; e < 2; e++, s += MODEL_WIDTH) {
+        model_start(e, rows, s);
         for (size_t group = model_first_group[e]; group < model_first_group[e + 1]; group++) {
             for (size_t r = 0; r < rows; r++) {
                 size_t leaf[MODEL_LANES];
-                model_search(slots[r], group, leaf);
+                model_search(held[r].x, group, leaf);
                 for (size_t k = 0; k < MODEL_WIDTH; k++) {
                     double sum = s[r * MODEL_SUMS + k];
                     sum += model_leaves[leaf[0]][k];
@@ -184,6 +246,142 @@ MODEL_INLINE void model_sum(const double *x, size_t rows, double *s)
         }
     }
 }
+
+static void model_sum_one(const double *x, double *s)
+{
+    model_row_t held;
+    model_sum(x, 1, &held, s);
+}
+
+#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__) && MODEL_VECTOR >= 16
+#define MODEL_ROWS (8 * MODEL_VECTOR)
+/* Many rows at once. Each test is put to all of them, as bytes side by side. */
+#define MODEL_BLOCK_SLOTS 4
+#define MODEL_VECTORS (MODEL_ROWS / MODEL_VECTOR)
+typedef uint8_t model_bytes_t __attribute__((vector_size(MODEL_VECTOR)));
+typedef int8_t model_signed_t __attribute__((vector_size(MODEL_VECTOR)));
+typedef uint32_t model_words_t __attribute__((vector_size(MODEL_VECTOR)));
+
+/* A slot is a byte that a map gives for the rank in some column. */
+static const uint32_t model_block_slots[][2] = {
+    {0, 0}, {0, 8}, {1, 16}, {2, 22},
+};
+static const int8_t model_maps[] = {
+    -128, -127, -126, -125, -124, -123, -122, 127, -128, -127, -126, -125, -124, -123, -122, -128,
+    -128, -127, -126, -125, -124, 127, -128, -127, -126, 127,
+};
+
+/* A row whose place is `at`, and whose slot is above `limit` moves `ahead`. Each byte is there four times. */
+typedef struct {
+    uint32_t slot, limit, at, ahead;
+} model_test_t;
+
+static const model_test_t model_tests[] = {
+    {2, 0x81818181, 0, 0x2020202}, {1, 0x83838383, 0, 0x1010101},
+    {0, 0x84848484, 0x2020202, 0x1010101}, {0, 0x80808080, 0, 0x2020202},
+    {2, 0x80808080, 0, 0x1010101}, {3, 0x80808080, 0x2020202, 0x1010101},
+    {2, 0x82828282, 0, 0x2020202}, {1, 0x85858585, 0, 0x1010101},
+    {0, 0x81818181, 0x2020202, 0x1010101}, {0, 0x82828282, 0, 0x2020202},
+    {2, 0x83838383, 0, 0x1010101}, {3, 0x81818181, 0x2020202, 0x1010101},
+};
+
+/* For each lane of each group: its first test, the end of its tests, and its first leaf. */
+static const uint32_t model_block_trees[][3] = {
+    {0, 3, 0}, {3, 6, 4}, {6, 9, 8}, {9, 12, 12},
+};
+static const uint32_t model_block_groups[] = {
+    0, 1, 2,
+};
+
+MODEL_INLINE model_bytes_t model_spread(uint32_t four)
+{
+    const model_words_t zeros = {0};
+    return (model_bytes_t)(zeros + four);
+}
+
+/* Each row's leaf in one tree, counted from its first. */
+static void model_block_search(const model_signed_t *slots, const uint32_t *tree, uint8_t *places)
+{
+    model_bytes_t at[MODEL_VECTORS];
+    MODEL_UNROLL
+    for (size_t v = 0; v < MODEL_VECTORS; v++) {
+        at[v] = model_spread(0);
+    }
+    const model_test_t *const end = model_tests + tree[1];
+    for (const model_test_t *test = model_tests + tree[0]; test != end; test++) {
+        const model_signed_t *const slot = slots + test->slot * MODEL_VECTORS;
+        const model_signed_t limit = (model_signed_t)model_spread(test->limit);
+        const model_bytes_t ahead = model_spread(test->ahead);
+        const model_bytes_t here = model_spread(test->at);
+        MODEL_UNROLL
+        for (size_t v = 0; v < MODEL_VECTORS; v++) {
+            at[v] += (model_bytes_t)(slot[v] > limit) & ahead & (model_bytes_t)(at[v] == here);
+        }
+    }
+    MODEL_UNROLL
+    for (size_t v = 0; v < MODEL_VECTORS; v++) {
+        memcpy(places + v * MODEL_VECTOR, &at[v], MODEL_VECTOR);
+    }
+}
+
+/* The sums of up to MODEL_ROWS rows. */
+static void model_block_sum(const double *x, size_t rows, double *s)
+{
+    model_signed_t slots[MODEL_BLOCK_SLOTS * MODEL_VECTORS];
+    if (rows < MODEL_ROWS) {
+        memset(slots, 0, sizeof slots);
+    }
+    for (size_t r = 0; r < rows; r++, x += MODEL_FEATURE_COUNT) {
+        uint32_t ranks[MODEL_RANKED];
+        model_rank(x, ranks);
+        MODEL_UNROLL
+        for (size_t slot = 0; slot < MODEL_BLOCK_SLOTS; slot++) {
+            const uint32_t *const source = model_block_slots[slot];
+            ((int8_t *)slots)[slot * MODEL_ROWS + r] = (model_maps + source[1])[ranks[source[0]]];
+        }
+    }
+    for (size_t e = 0; e < 2; e++, s += MODEL_WIDTH) {
+        model_start(e, rows, s);
+        for (size_t group = model_block_groups[e]; group < model_block_groups[e + 1]; group++) {
+            const uint32_t (*const trees)[3] = model_block_trees + group * 2;
+            uint8_t places[2][MODEL_ROWS];
+            for (size_t lane = 0; lane < 2; lane++) {
+                model_block_search(slots, trees[lane], places[lane]);
+            }
+            const double (*const leaves0)[MODEL_WIDTH] = model_leaves + trees[0][2];
+            const double (*const leaves1)[MODEL_WIDTH] = model_leaves + trees[1][2];
+            for (size_t r = 0; r < rows; r++) {
+                MODEL_OPAQUE("+r"(r)); /* Vector gathers would be slower. */
+                for (size_t k = 0; k < MODEL_WIDTH; k++) {
+                    double sum = s[r * MODEL_SUMS + k];
+                    sum += leaves0[places[0][r]][k];
+                    sum += leaves1[places[1][r]][k];
+                    s[r * MODEL_SUMS + k] = sum;
+                }
+            }
+        }
+    }
+}
+
+static void model_sum_many(const double *x, size_t rows, double *s)
+{
+    if (rows > MODEL_ROWS / 2) {
+        model_block_sum(x, rows, s);
+        return;
+    }
+    for (size_t r = 0; r < rows; r++) {
+        model_sum_one(x + r * MODEL_FEATURE_COUNT, s + r * MODEL_SUMS);
+    }
+}
+#else
+#define MODEL_ROWS 4 /* that share a pass over the tables */
+
+static void model_sum_many(const double *x, size_t rows, double *s)
+{
+    model_row_t held[MODEL_ROWS];
+    model_sum(x, rows, held, s);
+}
+#endif
 
 static void model_decide(const double *x, const double *s, int *out)
 {
@@ -213,17 +411,17 @@ int model_predict(const double *x)
 {
     int out;
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     model_decide(x, s, &out);
     return out;
 }
 
 void model_predict_batch(const double *x, size_t rows, int *out)
 {
-    double s[MODEL_BLOCK * MODEL_SUMS];
+    double s[MODEL_ROWS * MODEL_SUMS];
     while (rows > 0) {
-        const size_t count = rows < MODEL_BLOCK ? rows : MODEL_BLOCK;
-        model_sum(x, count, s);
+        const size_t count = rows < MODEL_ROWS ? rows : MODEL_ROWS;
+        model_sum_many(x, count, s);
         for (size_t r = 0; r < count; r++, x += MODEL_FEATURE_COUNT, out += MODEL_OUTPUT_COUNT) {
             model_decide(x, s + r * MODEL_SUMS, out);
         }
@@ -234,7 +432,7 @@ void model_predict_batch(const double *x, size_t rows, int *out)
 void model_predict_proba(const double *x, double *p)
 {
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     const double v_response = s[1] / 2.0;
     const double v_clipped = model_smaller(model_larger(v_response, 0.09259259259259259), 0.7995073891625616);
     const double v_knot = (v_clipped < 0.22417153996101363 ? 0.09259259259259259 : v_clipped < 0.47830687830687835 ? 0.22417153996101363 : v_clipped < 0.481578947368421 ? 0.47830687830687835 : v_clipped < 0.5093567251461988 ? 0.481578947368421 : v_clipped < 0.7357142857142858 ? 0.5093567251461988 : v_clipped < 0.7634920634920634 ? 0.7357142857142858 : v_clipped < 0.7995073891625616 ? 0.7634920634920634 : 0.7995073891625616);
@@ -260,7 +458,7 @@ void model_predict_proba(const double *x, double *p)
 void model_scores(const double *x, double *scores)
 {
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     scores[0] = s[0] / 2.0;
     scores[1] = s[1] / 2.0;
     scores[2] = s[2] / 2.0;

@@ -46,10 +46,19 @@ public final strictfp class Model {
 
     /** The class, or -1 if the model has no answer. */
     public static int predict(double[] x) {
-        if (!accepts(x)) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
+    }
+
+    public static int predict(Input input) {
+        return predict(input.toRow());
+    }
+
+    private static int predict(double[] x, int row) {
+        if (!accepts(x, row)) {
             return -1;
         }
-        final double[] s = sums(x);
+        final double[] s = sums(x, row);
         final double v_response = s[1] / 2.0;
         final double v_clipped = Math.min(Math.max(v_response, 0.09259259259259259), 0.7995073891625616);
         final double v_knot = (v_clipped < 0.22417153996101363 ? 0.09259259259259259 : v_clipped < 0.47830687830687835 ? 0.22417153996101363 : v_clipped < 0.481578947368421 ? 0.47830687830687835 : v_clipped < 0.5093567251461988 ? 0.481578947368421 : v_clipped < 0.7357142857142858 ? 0.5093567251461988 : v_clipped < 0.7634920634920634 ? 0.7357142857142858 : v_clipped < 0.7995073891625616 ? 0.7634920634920634 : 0.7995073891625616);
@@ -71,18 +80,39 @@ public final strictfp class Model {
         return (int) ((v_calibrated_2 > v_calibrated ? 1.0 : 0.0));
     }
 
-    public static int predict(Input input) {
-        return predict(input.toRow());
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, int[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
     }
 
     /** The probability of each class: NaN if the model has no answer. */
     public static double[] predictProba(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[2];
-            Arrays.fill(none, Double.NaN);
-            return none;
+        return predictProba(x, new double[2]);
+    }
+
+    public static double[] predictProba(Input input) {
+        return predictProba(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] predictProba(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 2);
+        predictProba(x, 0, out, 0);
+        return out;
+    }
+
+    private static void predictProba(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 2, Double.NaN);
+            return;
         }
-        final double[] s = sums(x);
+        final double[] s = sums(x, row);
         final double v_response = s[1] / 2.0;
         final double v_clipped = Math.min(Math.max(v_response, 0.09259259259259259), 0.7995073891625616);
         final double v_knot = (v_clipped < 0.22417153996101363 ? 0.09259259259259259 : v_clipped < 0.47830687830687835 ? 0.22417153996101363 : v_clipped < 0.481578947368421 ? 0.47830687830687835 : v_clipped < 0.5093567251461988 ? 0.481578947368421 : v_clipped < 0.7357142857142858 ? 0.5093567251461988 : v_clipped < 0.7634920634920634 ? 0.7357142857142858 : v_clipped < 0.7995073891625616 ? 0.7634920634920634 : 0.7995073891625616);
@@ -101,34 +131,37 @@ public final strictfp class Model {
         final double v_chance_2 = v_rise_2 + v_height_2;
         final double v_calibrated = (1.0 - v_chance + (1.0 - v_chance_2)) / 2.0;
         final double v_calibrated_2 = (v_chance + v_chance_2) / 2.0;
-        return new double[] {
-            v_calibrated,
-            v_calibrated_2,
-        };
-    }
-
-    public static double[] predictProba(Input input) {
-        return predictProba(input.toRow());
+        out[at + 0] = v_calibrated;
+        out[at + 1] = v_calibrated_2;
     }
 
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[4];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0] / 2.0,
-            s[1] / 2.0,
-            s[2] / 2.0,
-            s[3] / 2.0,
-        };
+        return scores(x, new double[4]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 4);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 4, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0] / 2.0;
+        out[at + 1] = s[1] / 2.0;
+        out[at + 2] = s[2] / 2.0;
+        out[at + 3] = s[3] / 2.0;
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -139,87 +172,92 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
         return !refused;
     }
 
-    private static final int COLUMNS = 3; /* inputs that the trees test */
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final int[] leaf = new int[LANES];
+        final double[] sums = new double[4];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
     private static final int LANES = 2; /* trees in a group, which are searched together */
 
-    private static final int[] COLUMN_INPUT = ints(
-        "0 1 2 ");
-    private static final int[] COLUMN_FIRST = ints(
-        "0 8 12 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "6 2 4 ");
-    private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 0 0 ");
-
-    /** Each column's cuts or categories, in order, and two spare places. */
-    private static final double[] CUTS = doubles(
-        "24.500000953674316 26.500000953674316 28.500000953674316 39.50000190734863 "
-        + "47.50000190734863 52.00000190734863 0.0 0.0 12.195000171661377 13.71499967575073 0.0 0.0 "
-        + "-1.4649999737739565 -1.2149999737739565 -0.8499999940395355 0.0950000025331974 0.0 0.0 ");
-
-    /** How many of the column's cuts are below the value. One past the last rank means missing. */
-    private static int rank(double[] x, int column) {
-        final double value = x[COLUMN_INPUT[column]];
-        final int first = COLUMN_FIRST[column];
-        final int count = COLUMN_CUTS[column];
-        int rank = 0;
-        for (int left = count + 1; left > 1; left -= left >> 1) {
-            rank += CUTS[first + rank + (left >> 1) - 1] < value ? left >> 1 : 0;
+    private static int tree0(double[] x, int row) {
+        if (x[row + FEATURE_BALANCE] <= -1.2149999737739565) {
+            if (x[row + FEATURE_AGE] > 39.50000190734863) {
+                return 1;
+            }
+            return 0;
         }
-        if (COLUMN_IS_CATEGORY[column] != 0 && CUTS[first + rank] != value) {
-            rank = count;
+        if (x[row + FEATURE_AGE] <= 47.50000190734863) {
+            return 2;
         }
-        return Double.isNaN(value) ? count + 1 : rank;
+        return 3;
     }
 
-    private static final int RANKS = 18;
-    private static final int WORDS = 1;
-
-    /** By group and rank, 32 bits for each tree: the leaves that such a row can still reach. */
-    private static final long[] MASKS = longs(
-        "-1 -12884901889 -12884901889 -12884901889 -12884901890 -12884901894 -12884901894 "
-        + "-12884901893 -1 -17179869185 -17179869185 -17179869185 -1 -4294967297 -4294967300 "
-        + "-4294967300 -4294967300 -4294967300 -1 -1 -5 -12884901893 -12884901893 -12884901893 "
-        + "-12884901894 -12884901893 -1 -1 -17179869185 -17179869185 -1 -1 -1 -4 -4294967300 "
-        + "-4294967300 ");
-    private static final int[] FIRST_LEAF = ints(
-        "0 4 8 12 ");
-
-    private static long[] longs(String... pieces) {
-        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
+    private static int tree1(double[] x, int row) {
+        if (x[row + FEATURE_AGE] <= 24.500000953674316) {
+            if (x[row + FEATURE_BALANCE] <= -1.4649999737739565) {
+                return 4;
+            }
+            return 5;
+        }
+        if (x[row + FEATURE_INCOME] <= 12.195000171661377) {
+            return 6;
+        }
+        return 7;
     }
 
-    private static int[] slots(double[] x) {
-        final int[] slots = new int[COLUMNS];
-        for (int column = 0; column < COLUMNS; column++) {
-            slots[column] = (COLUMN_FIRST[column] + rank(x, column)) * WORDS;
+    private static int tree2(double[] x, int row) {
+        if (x[row + FEATURE_BALANCE] <= -0.8499999940395355) {
+            if (x[row + FEATURE_AGE] > 52.00000190734863) {
+                return 9;
+            }
+            return 8;
         }
-        return slots;
+        if (x[row + FEATURE_AGE] <= 26.500000953674316) {
+            return 10;
+        }
+        return 11;
     }
 
-    /** A row's leaf in each tree of a group is the first that all its columns allow. */
-    private static void search(int[] slots, int group, int[] leaf) {
-        long live0 = -1;
-        for (int slot : slots) {
-            final int at = group * RANKS * WORDS + slot;
-            live0 &= MASKS[at + 0];
+    private static int tree3(double[] x, int row) {
+        if (x[row + FEATURE_AGE] <= 28.500000953674316) {
+            if (x[row + FEATURE_BALANCE] <= 0.0950000025331974) {
+                return 12;
+            }
+            return 13;
         }
-        leaf[0] = FIRST_LEAF[group * LANES + 0] + Long.numberOfTrailingZeros(live0);
-        leaf[1] = FIRST_LEAF[group * LANES + 1] + Long.numberOfTrailingZeros(live0 >>> 32);
+        if (x[row + FEATURE_INCOME] <= 13.71499967575073) {
+            return 14;
+        }
+        return 15;
+    }
+
+    private static void search(double[] x, int row, int group, int[] leaf) {
+        switch (group) {
+        case 0:
+            leaf[0] = tree0(x, row);
+            leaf[1] = tree1(x, row);
+            break;
+        default:
+            leaf[0] = tree2(x, row);
+            leaf[1] = tree3(x, row);
+            break;
+        }
     }
 
     private static final double[] BASE = doubles(
@@ -228,19 +266,20 @@ public final strictfp class Model {
         "0 1 2 ");
 
     /** Leaves are added in tree order, which keeps the sums exact. */
-    private static double[] sums(double[] row) {
-        final double[] x = row;
-        final int[] slots = slots(x);
-        final int[] leaf = new int[LANES];
-        final double[] s = BASE.clone();
-        for (int e = 0; e + 1 < FIRST_GROUP.length; e++) {
+    private static double[] sums(double[] x, int row) {
+        final Scratch scratch = SCRATCH.get();
+        final int[] leaf = scratch.leaf;
+        final double[] s = scratch.sums;
+        for (int e = 0; e < 2; e++) {
+            for (int k = 0; k < WIDTH; k++) {
+                s[e * WIDTH + k] = BASE[e * WIDTH + k];
+            }
             for (int group = FIRST_GROUP[e]; group < FIRST_GROUP[e + 1]; group++) {
-                search(slots, group, leaf);
+                search(x, row, group, leaf);
                 for (int k = 0; k < WIDTH; k++) {
                     double sum = s[e * WIDTH + k];
-                    for (int lane = 0; lane < LANES; lane++) {
-                        sum += LEAVES[leaf[lane] * WIDTH + k];
-                    }
+                    sum += LEAVES[leaf[0] * WIDTH + k];
+                    sum += LEAVES[leaf[1] * WIDTH + k];
                     s[e * WIDTH + k] = sum;
                 }
             }
@@ -271,6 +310,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

@@ -18,9 +18,7 @@
 #define MODEL_WIDTH 1
 #define MODEL_SUMS 1
 
-#define MODEL_COLUMNS 4 /* inputs that the trees test */
-#define MODEL_LANES 4 /* trees in a group, which are searched together */
-#define MODEL_BLOCK 64 /* rows that share a pass over the tables */
+#define MODEL_LANES 16 /* trees in a group, which are searched together */
 
 /* Inlining gives one row and a batch their own copies, each with the loops that suit it. */
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
@@ -28,32 +26,120 @@
 #else
 #define MODEL_INLINE static inline
 #endif
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define MODEL_UNROLL _Pragma("GCC unroll 16")
+#else
+#define MODEL_UNROLL
+#endif
+#if defined(__GNUC__)
+#define MODEL_OPAQUE(operand) __asm__("" : operand) /* No instruction; it only hides a value. */
+#else
+#define MODEL_OPAQUE(operand)
+#endif
+#if defined(__AVX2__)
+#define MODEL_VECTOR 32
+#else
+#define MODEL_VECTOR 16
+#endif
+
+#define MODEL_COLUMNS 4 /* inputs that the trees test */
+#define MODEL_RANKED 4 /* the same, filled up to whole groups */
 
 static const struct {
-    uint32_t input, first, cuts, steps, is_category;
-} model_columns[MODEL_COLUMNS] = {
-    {MODEL_FEATURE_AGE, 0, 2, 1, 0},
-    {MODEL_FEATURE_INCOME, 4, 1, 1, 0},
-    {MODEL_FEATURE_BALANCE, 7, 2, 1, 0},
-    {MODEL_FEATURE_JOB, 11, 5, 2, 1},
+    uint32_t input, first, cuts, is_category;
+} model_columns[MODEL_RANKED] = {
+    {MODEL_FEATURE_JOB, 0, 5, 1},
+    {MODEL_FEATURE_AGE, 7, 2, 0},
+    {MODEL_FEATURE_BALANCE, 11, 2, 0},
+    {MODEL_FEATURE_INCOME, 15, 1, 0},
 };
 
-/* Each column's cuts or categories, in order, and two spare places. */
-static const double model_cuts[] = {
-    22.500000000000004, 38.50000000000001, 0.0, 0.0, 15.485000000000001, 0.0, 0.0, -1.4249999999999996, -0.6349999999999999,
-    0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 4.0, 0.0, 0.0,
+/* For each group of 4 columns, their cuts' keys as search trees: i leads to 2i and 2i + 1. */
+static const uint64_t model_cuts[] = {
+    0x8000000000000000, 0x8000000000000000, 0x8000000000000000, 0x8000000000000000,
+    0xc008000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xbff0000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0x8000000000000000, 0xc000000000000000, 0xc010000000000000, 0xfff0000000000000,
+    0xc043400000000001, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0x401bae147ae147ae, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0x7ffffffffffffffe, 0xbfefffffffffffff, 0xbfffffffffffffff, 0xc007ffffffffffff,
+    0xc00fffffffffffff, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xc036800000000001, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0x4009333333333334, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xc02ef851eb851eb9, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+    0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000, 0xfff0000000000000,
+};
+static const uint32_t model_heaps[][2] = {
+    {0, 4},
 };
 
-#define MODEL_SLOTS MODEL_COLUMNS
-#define MODEL_RANKS 18
-#define MODEL_WORDS 1
+/* An integer that orders as the double does. A missing value has the highest. */
+MODEL_INLINE uint64_t model_key(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits ^ ((0 - (bits >> 63)) | 0x8000000000000000u)) | (0 - (uint64_t)((bits << 1) > 0xffe0000000000000u));
+}
+
+/* A number's rank is how many of its column's cuts are below it, and one more means missing.
+ * A category has a cut on either side. Its rank is its code; then come unseen and missing.
+ */
+MODEL_INLINE uint32_t model_rank_of(size_t column, size_t passed)
+{
+    const size_t cuts = model_columns[column].cuts;
+    if (model_columns[column].is_category) {
+        const size_t code = cuts ^ ((cuts ^ (passed >> 1)) & (0 - (passed & 1)));
+        return (uint32_t)(passed > 2 * cuts ? cuts + 1 : code);
+    }
+    return (uint32_t)(passed > cuts + 1 ? cuts + 1 : passed);
+}
+
+MODEL_INLINE size_t model_descend(const uint64_t *cuts, size_t at, uint64_t key)
+{
+    size_t left = 2 * at;
+    MODEL_OPAQUE("+r"(left)); /* The comparison's carry is then added as it is. */
+    return left + (cuts[at] < key);
+}
+
+/* The columns of a group take each step together, so that none waits for another. */
+MODEL_INLINE void model_rank(const double *x, uint32_t *ranks)
+{
+    for (size_t group = 0; group < 1; group++) {
+        const uint64_t *const cuts = model_cuts + model_heaps[group][0];
+        const size_t depth = model_heaps[group][1], first = group * 4;
+        const uint64_t key0 = model_key(x[model_columns[first + 0].input]);
+        const uint64_t key1 = model_key(x[model_columns[first + 1].input]);
+        const uint64_t key2 = model_key(x[model_columns[first + 2].input]);
+        const uint64_t key3 = model_key(x[model_columns[first + 3].input]);
+        size_t at0 = 4, at1 = 5, at2 = 6, at3 = 7;
+        for (size_t step = 0; step < depth; step++) {
+            at0 = model_descend(cuts, at0, key0);
+            at1 = model_descend(cuts, at1, key1);
+            at2 = model_descend(cuts, at2, key2);
+            at3 = model_descend(cuts, at3, key3);
+        }
+        ranks[first + 0] = model_rank_of(first + 0, at0 - ((size_t)4 << depth));
+        ranks[first + 1] = model_rank_of(first + 1, at1 - ((size_t)5 << depth));
+        ranks[first + 2] = model_rank_of(first + 2, at2 - ((size_t)6 << depth));
+        ranks[first + 3] = model_rank_of(first + 3, at3 - ((size_t)7 << depth));
+    }
+}
+
+#define MODEL_SLOTS MODEL_RANKED
+#define MODEL_WORDS 16 /* in a line of masks */
 
 #if defined(__GNUC__)
 #define MODEL_ALIGNED __attribute__((aligned(64)))
-#define MODEL_LOWEST_BIT(word) (size_t)(unsigned)__builtin_ctzll(word)
+#define MODEL_LOWEST_BIT(word) (size_t)(unsigned)__builtin_ctzl(word)
+typedef uint8_t model_part_t __attribute__((vector_size(16), may_alias));
 #else
 #define MODEL_ALIGNED
-static size_t MODEL_LOWEST_BIT(uint64_t word)
+typedef uint8_t model_part_t;
+static size_t MODEL_LOWEST_BIT(uint8_t word)
 {
     size_t bit = 0;
     for (; !(word & 1u); word >>= 1) {
@@ -63,71 +149,82 @@ static size_t MODEL_LOWEST_BIT(uint64_t word)
 }
 #endif
 
-/* By group and rank, 16 bits for each tree: the leaves that such a row can still reach. */
-static const uint64_t model_masks[] MODEL_ALIGNED = {
-    0xffffffffffffffff, 0xfffffffbffffffff, 0xfffffffbfffdfffd, 0xffffffffffffffff,
-    0xffffffffffffffff, 0xfffffffeffffffff, 0xfffffffeffffffff, 0xffffffffffffffff,
-    0xfffffffffffefffe, 0xfffffffcfffefffe, 0xfffffffcfffefffe, 0xfffffffffff9fff9,
-    0xfffffffffff9fff9, 0xffffffffffffffff, 0xffffffffffffffff, 0xfffffffffff9fff9,
-    0xfffffffffff9fff9, 0xfffffffffff9fff9,
+/* Lines with 8 bits for each tree of a group: the leaves that some ranks rule out. */
+static const uint8_t model_masks[] MODEL_ALIGNED = {
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x6, 0x6, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0x6, 0x6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0x6, 0x6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0x6, 0x6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x6, 0x6, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0, 0, 0x4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x2, 0x2, 0x4, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x1, 0x1, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0x1, 0x1, 0x3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0x1, 0x1, 0x3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+    0, 0, 0x1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
 };
 
+/* By rank and group, its line, counted from the group's first. */
+static const uint8_t model_lines[] = {
+    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18,
+};
+static const uint32_t model_first_line[] = {
+    0,
+};
 static const size_t model_first_leaf[] = {
-    0, 4, 8, 12,
+    0, 4, 8, 12, 12, 12, 12, 12, 12, 12, 12, 12, 12, 12, 12, 12,
 };
 
-static inline void model_place(uint32_t *slots, size_t column, uint32_t rank)
+MODEL_INLINE void model_place(const double *x, uint32_t *slots)
 {
-    slots[column] = (model_columns[column].first + rank) * MODEL_WORDS;
+    model_rank(x, slots);
+    for (size_t column = 0; column < MODEL_COLUMNS; column++) {
+        slots[column] = (model_columns[column].first + slots[column]) * 1u;
+    }
 }
 
-/* A row's leaf in each tree of a group is the first that all its columns allow. */
+/* A row's leaf in each tree of a group is the first that none of its columns rules out. */
 MODEL_INLINE void model_search(const uint32_t *slots, size_t group, size_t *leaf)
 {
-    const uint64_t *const masks = model_masks + group * MODEL_RANKS * MODEL_WORDS;
+    enum { PARTS = MODEL_WORDS * sizeof(uint8_t) / sizeof(model_part_t) };
+    const model_part_t *const masks = (const model_part_t *)(const void *)model_masks + model_first_line[group] * PARTS;
+    const uint8_t *const lines = model_lines + group;
     const size_t *const first = model_first_leaf + group * MODEL_LANES;
-    const uint64_t *allowed = masks + slots[0];
-    uint64_t live[] = {allowed[0]};
+    model_part_t parts[PARTS];
+    uint8_t live[MODEL_WORDS];
+    memcpy(parts, masks + (size_t)lines[slots[0]] * PARTS, sizeof parts);
+    MODEL_UNROLL
     for (size_t column = 1; column < MODEL_COLUMNS; column++) {
-        allowed = masks + slots[column];
-        live[0] &= allowed[0];
+        const model_part_t *const barred = masks + (size_t)lines[slots[column]] * PARTS;
+        MODEL_UNROLL
+        for (size_t part = 0; part < PARTS; part++) {
+            parts[part] |= barred[part];
+        }
     }
+    MODEL_UNROLL
+    for (size_t part = 0; part < PARTS; part++) {
+        parts[part] = (model_part_t)~parts[part];
+    }
+    memcpy(live, parts, sizeof live);
+    MODEL_OPAQUE("+m"(live)); /* Loading each mask is faster than taking it out of a vector. */
     leaf[0] = first[0] + MODEL_LOWEST_BIT(live[0]);
-    leaf[1] = first[1] + MODEL_LOWEST_BIT(live[0] >> 16);
-    leaf[2] = first[2] + MODEL_LOWEST_BIT(live[0] >> 32);
-    leaf[3] = first[3] + MODEL_LOWEST_BIT(live[0] >> 48);
-}
-
-/* A rank is how many of a column's cuts are below the value; one past the last means missing.
- * All rows take each step of the binary search together, so that none waits for another.
- * The first step leaves a power of two, and the others shift: compilers make a branch of neither. */
-MODEL_INLINE void model_rank(const double *x, size_t rows, uint32_t (*slots)[MODEL_SLOTS])
-{
-    for (size_t column = 0; column < MODEL_COLUMNS; column++) {
-        const double *const values = x + model_columns[column].input;
-        const double *const cuts = model_cuts + model_columns[column].first;
-        const size_t count = model_columns[column].cuts;
-        size_t ranks[MODEL_BLOCK];
-        size_t step = model_columns[column].steps;
-        const size_t extra = count + 1 - ((size_t)1 << step);
-        const size_t offsets[] = {0, extra};
-        for (size_t r = 0; r < rows; r++) {
-            ranks[r] = offsets[cuts[extra - (extra > 0)] < values[r * MODEL_INPUTS]];
-        }
-        while (step-- > 0) {
-            const double *const middle = cuts + ((size_t)1 << step) - 1;
-            for (size_t r = 0; r < rows; r++) {
-                ranks[r] += (size_t)(middle[ranks[r]] < values[r * MODEL_INPUTS]) << step;
-            }
-        }
-        for (size_t r = 0; r < rows; r++) {
-            const double value = values[r * MODEL_INPUTS];
-            if (model_columns[column].is_category && cuts[ranks[r]] != value) {
-                ranks[r] = count;
-            }
-            model_place(slots[r], column, (uint32_t)(isnan(value) ? count + 1 : ranks[r]));
-        }
-    }
+    leaf[1] = first[1] + MODEL_LOWEST_BIT(live[1]);
+    leaf[2] = first[2] + MODEL_LOWEST_BIT(live[2]);
+    leaf[3] = first[3] + MODEL_LOWEST_BIT(live[3]);
+    leaf[4] = first[4] + MODEL_LOWEST_BIT(live[4]);
+    leaf[5] = first[5] + MODEL_LOWEST_BIT(live[5]);
+    leaf[6] = first[6] + MODEL_LOWEST_BIT(live[6]);
+    leaf[7] = first[7] + MODEL_LOWEST_BIT(live[7]);
+    leaf[8] = first[8] + MODEL_LOWEST_BIT(live[8]);
+    leaf[9] = first[9] + MODEL_LOWEST_BIT(live[9]);
+    leaf[10] = first[10] + MODEL_LOWEST_BIT(live[10]);
+    leaf[11] = first[11] + MODEL_LOWEST_BIT(live[11]);
+    leaf[12] = first[12] + MODEL_LOWEST_BIT(live[12]);
+    leaf[13] = first[13] + MODEL_LOWEST_BIT(live[13]);
+    leaf[14] = first[14] + MODEL_LOWEST_BIT(live[14]);
+    leaf[15] = first[15] + MODEL_LOWEST_BIT(live[15]);
 }
 
 static const double model_leaves[][MODEL_WIDTH] = {
@@ -144,33 +241,195 @@ static const uint32_t model_first_group[] = {
     0, 1,
 };
 
-/* The sums of up to MODEL_BLOCK rows. Leaves are added in tree order, which keeps them exact. */
-MODEL_INLINE void model_sum(const double *x, size_t rows, double *s)
+MODEL_INLINE void model_start(size_t ensemble, size_t rows, double *s)
 {
-    uint32_t slots[MODEL_BLOCK][MODEL_SLOTS];
-    model_rank(x, rows, slots);
-    for (size_t e = 0; e < 1; e++, s += MODEL_WIDTH) {
-        for (size_t r = 0; r < rows; r++) {
-            for (size_t k = 0; k < MODEL_WIDTH; k++) {
-                s[r * MODEL_SUMS + k] = model_base[e][k];
-            }
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t k = 0; k < MODEL_WIDTH; k++) {
+            s[r * MODEL_SUMS + k] = model_base[ensemble][k];
         }
+    }
+}
+
+/* What model_sum keeps of a row. */
+typedef struct {
+    uint32_t slots[MODEL_SLOTS];
+    const double *x;
+} model_row_t;
+
+/* The sums of some rows. Leaves are added in tree order, which keeps them exact. */
+MODEL_INLINE void model_sum(const double *x, size_t rows, model_row_t *held, double *s)
+{
+    for (size_t r = 0; r < rows; r++, x += MODEL_FEATURE_COUNT) {
+        held[r].x = x;
+        model_place(held[r].x, held[r].slots);
+    }
+    for (size_t e = 0; e < 1; e++, s += MODEL_WIDTH) {
+        model_start(e, rows, s);
         for (size_t group = model_first_group[e]; group < model_first_group[e + 1]; group++) {
             for (size_t r = 0; r < rows; r++) {
                 size_t leaf[MODEL_LANES];
-                model_search(slots[r], group, leaf);
+                model_search(held[r].slots, group, leaf);
                 for (size_t k = 0; k < MODEL_WIDTH; k++) {
                     double sum = s[r * MODEL_SUMS + k];
                     sum += model_leaves[leaf[0]][k];
                     sum += model_leaves[leaf[1]][k];
                     sum += model_leaves[leaf[2]][k];
                     sum += model_leaves[leaf[3]][k];
+                    sum += model_leaves[leaf[4]][k];
+                    sum += model_leaves[leaf[5]][k];
+                    sum += model_leaves[leaf[6]][k];
+                    sum += model_leaves[leaf[7]][k];
+                    sum += model_leaves[leaf[8]][k];
+                    sum += model_leaves[leaf[9]][k];
+                    sum += model_leaves[leaf[10]][k];
+                    sum += model_leaves[leaf[11]][k];
+                    sum += model_leaves[leaf[12]][k];
+                    sum += model_leaves[leaf[13]][k];
+                    sum += model_leaves[leaf[14]][k];
+                    sum += model_leaves[leaf[15]][k];
                     s[r * MODEL_SUMS + k] = sum;
                 }
             }
         }
     }
 }
+
+static void model_sum_one(const double *x, double *s)
+{
+    model_row_t held;
+    model_sum(x, 1, &held, s);
+}
+
+#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__) && MODEL_VECTOR >= 16
+#define MODEL_ROWS (8 * MODEL_VECTOR)
+/* Many rows at once. Each test is put to all of them, as bytes side by side. */
+#define MODEL_BLOCK_SLOTS 4
+#define MODEL_VECTORS (MODEL_ROWS / MODEL_VECTOR)
+typedef uint8_t model_bytes_t __attribute__((vector_size(MODEL_VECTOR)));
+typedef int8_t model_signed_t __attribute__((vector_size(MODEL_VECTOR)));
+typedef uint32_t model_words_t __attribute__((vector_size(MODEL_VECTOR)));
+
+/* A slot is a byte that a map gives for the rank in some column. */
+static const uint32_t model_block_slots[][2] = {
+    {0, 0}, {1, 7}, {2, 11}, {3, 15},
+};
+static const int8_t model_maps[] = {
+    -127, -127, -128, -128, -127, -127, -127, -128, -127, -126, -128, -128, -127, -126, 127, -128,
+    -127, 127,
+};
+
+/* A row whose place is `at`, and whose slot is above `limit` moves `ahead`. Each byte is there four times. */
+typedef struct {
+    uint32_t slot, limit, at, ahead;
+} model_test_t;
+
+static const model_test_t model_tests[] = {
+    {2, 0x80808080, 0, 0x1010101}, {0, 0x80808080, 0x1010101, 0x2020202},
+    {1, 0x81818181, 0x1010101, 0x1010101}, {2, 0x80808080, 0, 0x1010101},
+    {0, 0x80808080, 0x1010101, 0x2020202}, {1, 0x81818181, 0x1010101, 0x1010101},
+    {2, 0x81818181, 0, 0x2020202}, {3, 0x80808080, 0, 0x1010101},
+    {1, 0x80808080, 0x2020202, 0x1010101},
+};
+
+/* For each lane of each group: its first test, the end of its tests, and its first leaf. */
+static const uint32_t model_block_trees[][3] = {
+    {0, 3, 0}, {3, 6, 4}, {6, 9, 8},
+};
+static const uint32_t model_block_groups[] = {
+    0, 1,
+};
+
+MODEL_INLINE model_bytes_t model_spread(uint32_t four)
+{
+    const model_words_t zeros = {0};
+    return (model_bytes_t)(zeros + four);
+}
+
+/* Each row's leaf in one tree, counted from its first. */
+static void model_block_search(const model_signed_t *slots, const uint32_t *tree, uint8_t *places)
+{
+    model_bytes_t at[MODEL_VECTORS];
+    MODEL_UNROLL
+    for (size_t v = 0; v < MODEL_VECTORS; v++) {
+        at[v] = model_spread(0);
+    }
+    const model_test_t *const end = model_tests + tree[1];
+    for (const model_test_t *test = model_tests + tree[0]; test != end; test++) {
+        const model_signed_t *const slot = slots + test->slot * MODEL_VECTORS;
+        const model_signed_t limit = (model_signed_t)model_spread(test->limit);
+        const model_bytes_t ahead = model_spread(test->ahead);
+        const model_bytes_t here = model_spread(test->at);
+        MODEL_UNROLL
+        for (size_t v = 0; v < MODEL_VECTORS; v++) {
+            at[v] += (model_bytes_t)(slot[v] > limit) & ahead & (model_bytes_t)(at[v] == here);
+        }
+    }
+    MODEL_UNROLL
+    for (size_t v = 0; v < MODEL_VECTORS; v++) {
+        memcpy(places + v * MODEL_VECTOR, &at[v], MODEL_VECTOR);
+    }
+}
+
+/* The sums of up to MODEL_ROWS rows. */
+static void model_block_sum(const double *x, size_t rows, double *s)
+{
+    model_signed_t slots[MODEL_BLOCK_SLOTS * MODEL_VECTORS];
+    if (rows < MODEL_ROWS) {
+        memset(slots, 0, sizeof slots);
+    }
+    for (size_t r = 0; r < rows; r++, x += MODEL_FEATURE_COUNT) {
+        uint32_t ranks[MODEL_RANKED];
+        model_rank(x, ranks);
+        MODEL_UNROLL
+        for (size_t slot = 0; slot < MODEL_BLOCK_SLOTS; slot++) {
+            const uint32_t *const source = model_block_slots[slot];
+            ((int8_t *)slots)[slot * MODEL_ROWS + r] = (model_maps + source[1])[ranks[source[0]]];
+        }
+    }
+    for (size_t e = 0; e < 1; e++, s += MODEL_WIDTH) {
+        model_start(e, rows, s);
+        for (size_t group = model_block_groups[e]; group < model_block_groups[e + 1]; group++) {
+            const uint32_t (*const trees)[3] = model_block_trees + group * 3;
+            uint8_t places[3][MODEL_ROWS];
+            for (size_t lane = 0; lane < 3; lane++) {
+                model_block_search(slots, trees[lane], places[lane]);
+            }
+            const double (*const leaves0)[MODEL_WIDTH] = model_leaves + trees[0][2];
+            const double (*const leaves1)[MODEL_WIDTH] = model_leaves + trees[1][2];
+            const double (*const leaves2)[MODEL_WIDTH] = model_leaves + trees[2][2];
+            for (size_t r = 0; r < rows; r++) {
+                MODEL_OPAQUE("+r"(r)); /* Vector gathers would be slower. */
+                for (size_t k = 0; k < MODEL_WIDTH; k++) {
+                    double sum = s[r * MODEL_SUMS + k];
+                    sum += leaves0[places[0][r]][k];
+                    sum += leaves1[places[1][r]][k];
+                    sum += leaves2[places[2][r]][k];
+                    s[r * MODEL_SUMS + k] = sum;
+                }
+            }
+        }
+    }
+}
+
+static void model_sum_many(const double *x, size_t rows, double *s)
+{
+    if (rows > MODEL_ROWS / 2) {
+        model_block_sum(x, rows, s);
+        return;
+    }
+    for (size_t r = 0; r < rows; r++) {
+        model_sum_one(x + r * MODEL_FEATURE_COUNT, s + r * MODEL_SUMS);
+    }
+}
+#else
+#define MODEL_ROWS 64 /* that share a pass over the tables */
+
+static void model_sum_many(const double *x, size_t rows, double *s)
+{
+    model_row_t held[MODEL_ROWS];
+    model_sum(x, rows, held, s);
+}
+#endif
 
 static void model_decide(const double *x, const double *s, int *out)
 {
@@ -182,17 +441,17 @@ int model_predict(const double *x)
 {
     int out;
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     model_decide(x, s, &out);
     return out;
 }
 
 void model_predict_batch(const double *x, size_t rows, int *out)
 {
-    double s[MODEL_BLOCK * MODEL_SUMS];
+    double s[MODEL_ROWS * MODEL_SUMS];
     while (rows > 0) {
-        const size_t count = rows < MODEL_BLOCK ? rows : MODEL_BLOCK;
-        model_sum(x, count, s);
+        const size_t count = rows < MODEL_ROWS ? rows : MODEL_ROWS;
+        model_sum_many(x, count, s);
         for (size_t r = 0; r < count; r++, x += MODEL_FEATURE_COUNT, out += MODEL_OUTPUT_COUNT) {
             model_decide(x, s + r * MODEL_SUMS, out);
         }
@@ -203,7 +462,7 @@ void model_predict_batch(const double *x, size_t rows, int *out)
 void model_predict_proba(const double *x, double *p)
 {
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     const double v_chance = 1.0 / (1.0 + exp(-s[0]));
     p[0] = 1.0 - v_chance;
     p[1] = v_chance;
@@ -212,7 +471,7 @@ void model_predict_proba(const double *x, double *p)
 void model_scores(const double *x, double *scores)
 {
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     scores[0] = s[0];
 }
 

@@ -49,56 +49,94 @@ public final strictfp class Model {
 
     /** The class, or -1 if the model has no answer. */
     public static int predict(double[] x) {
-        if (!accepts(x)) {
-            return -1;
-        }
-        final double[] s = sums(x);
-        return (int) (s[0]);
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
     }
 
     public static int predict(Input input) {
         return predict(input.toRow());
     }
 
+    private static int predict(double[] x, int row) {
+        if (!accepts(x, row)) {
+            return -1;
+        }
+        final int leaf = leaf(x, row) * WIDTH;
+        return (int) (LEAVES[leaf + 0]);
+    }
+
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, int[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
+    }
+
     /** The probability of each class: NaN if the model has no answer. */
     public static double[] predictProba(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[2];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[1],
-            s[2],
-        };
+        return predictProba(x, new double[2]);
     }
 
     public static double[] predictProba(Input input) {
         return predictProba(input.toRow());
     }
 
+    /** The same in {@code out}, with no allocation. */
+    public static double[] predictProba(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 2);
+        predictProba(x, 0, out, 0);
+        return out;
+    }
+
+    private static void predictProba(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 2, Double.NaN);
+            return;
+        }
+        final int leaf = leaf(x, row) * WIDTH;
+        out[at + 0] = LEAVES[leaf + 1];
+        out[at + 1] = LEAVES[leaf + 2];
+    }
+
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[2];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[1],
-            s[2],
-        };
+        return scores(x, new double[2]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
     }
 
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 2);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 2, Double.NaN);
+            return;
+        }
+        final int leaf = leaf(x, row) * WIDTH;
+        out[at + 0] = LEAVES[leaf + 1];
+        out[at + 1] = LEAVES[leaf + 2];
+    }
+
     /** The id of the rule that decides, or null if the model has no answer. */
     public static String ruleId(double[] x) {
-        return accepts(x) ? RULE_IDS[leaf(x)] : null;
+        checkLength("a row", x.length, FEATURE_COUNT);
+        final int row = 0;
+        if (!accepts(x, row)) {
+            return null;
+        }
+        return RULE_IDS[leaf(x, row)];
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -122,20 +160,19 @@ public final strictfp class Model {
         return codes;
     }
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
     private static final double[] KNOWN_3 = doubles(
         "0.0 1.0 2.0 3.0 4.0 ");
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
-        refused |= isUnseen(x[FEATURE_JOB], KNOWN_3);
+        refused |= isUnseen(x[row + FEATURE_JOB], KNOWN_3);
         return !refused;
     }
 
@@ -144,16 +181,27 @@ public final strictfp class Model {
         return !Double.isNaN(value) && Arrays.binarySearch(known, value + 0.0) < 0;
     }
 
-    private static double[] sums(double[] x) {
-        final int first = leaf(x) * WIDTH;
-        return Arrays.copyOfRange(LEAVES, first, first + WIDTH);
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final double[] inputs = new double[4];
     }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
 
     private static final int CATEGORY_JOB_FIXED = 0; /* fixed */
     private static final int CATEGORY_JOB_FREELANCE = 1; /* freelance */
     private static final int CATEGORY_JOB_NONE = 2; /* none */
     private static final int CATEGORY_JOB_PART_TIME = 3; /* "part-time" */
     private static final int CATEGORY_JOB_RETIRED = 4; /* retired */
+
+    private static int leaf(double[] x, int row) {
+        if (row == 0) {
+            return leaf(x);
+        }
+        final double[] inputs = SCRATCH.get().inputs;
+        System.arraycopy(x, row, inputs, 0, FEATURE_COUNT);
+        return leaf(inputs);
+    }
 
     private static int leaf(double[] x) {
         if (x[FEATURE_BALANCE] <= -1.4249999540755087) {
@@ -198,6 +246,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

@@ -47,10 +47,19 @@ public final strictfp class Model {
 
     /** The class, or -1 if the model has no answer. */
     public static int predict(double[] x) {
-        if (!accepts(x)) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
+    }
+
+    public static int predict(Input input) {
+        return predict(input.toRow());
+    }
+
+    private static int predict(double[] x, int row) {
+        if (!accepts(x, row)) {
             return -1;
         }
-        final double[] s = sums(x);
+        final double[] s = sums(x, row);
         final double v_t1 = s[0] / 4.0;
         final double v_t2 = s[1] / 4.0;
         final double v_t3 = s[2] / 4.0;
@@ -58,46 +67,70 @@ public final strictfp class Model {
         return (int) ((v_t1 == v_t4 ? 0.0 : v_t2 == v_t4 ? 1.0 : 2.0));
     }
 
-    public static int predict(Input input) {
-        return predict(input.toRow());
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, int[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
     }
 
     /** The probability of each class: NaN if the model has no answer. */
     public static double[] predictProba(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[3];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0] / 4.0,
-            s[1] / 4.0,
-            s[2] / 4.0,
-        };
+        return predictProba(x, new double[3]);
     }
 
     public static double[] predictProba(Input input) {
         return predictProba(input.toRow());
     }
 
+    /** The same in {@code out}, with no allocation. */
+    public static double[] predictProba(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 3);
+        predictProba(x, 0, out, 0);
+        return out;
+    }
+
+    private static void predictProba(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 3, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0] / 4.0;
+        out[at + 1] = s[1] / 4.0;
+        out[at + 2] = s[2] / 4.0;
+    }
+
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[3];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0] / 4.0,
-            s[1] / 4.0,
-            s[2] / 4.0,
-        };
+        return scores(x, new double[3]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 3);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 3, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0] / 4.0;
+        out[at + 1] = s[1] / 4.0;
+        out[at + 2] = s[2] / 4.0;
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -108,87 +141,90 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
         return !refused;
     }
 
-    private static final int COLUMNS = 3; /* inputs that the trees test */
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final int[] leaf = new int[LANES];
+        final double[] sums = new double[3];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
     private static final int LANES = 4; /* trees in a group, which are searched together */
 
-    private static final int[] COLUMN_INPUT = ints(
-        "0 1 2 ");
-    private static final int[] COLUMN_FIRST = ints(
-        "0 5 10 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "3 3 5 ");
-    private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 0 0 ");
-
-    /** Each column's cuts or categories, in order, and two spare places. */
-    private static final double[] CUTS = doubles(
-        "31.500000953674316 37.00000190734863 43.50000190734863 0.0 0.0 16.880000114440914 "
-        + "23.109999656677243 23.650000572204586 0.0 0.0 -1.2299999594688416 -0.9499999582767488 "
-        + "-0.42000000178813934 0.29000000655651087 1.5699999928474426 0.0 0.0 ");
-
-    /** How many of the column's cuts are below the value. One past the last rank means missing. */
-    private static int rank(double[] x, int column) {
-        final double value = x[COLUMN_INPUT[column]];
-        final int first = COLUMN_FIRST[column];
-        final int count = COLUMN_CUTS[column];
-        int rank = 0;
-        for (int left = count + 1; left > 1; left -= left >> 1) {
-            rank += CUTS[first + rank + (left >> 1) - 1] < value ? left >> 1 : 0;
+    private static int tree0(double[] x, int row) {
+        if (x[row + FEATURE_BALANCE] <= -0.42000000178813934) {
+            return 0;
         }
-        if (COLUMN_IS_CATEGORY[column] != 0 && CUTS[first + rank] != value) {
-            rank = count;
+        if (x[row + FEATURE_AGE] <= 37.00000190734863) {
+            if (x[row + FEATURE_INCOME] > 23.650000572204586) {
+                return 2;
+            }
+            return 1;
         }
-        return Double.isNaN(value) ? count + 1 : rank;
+        return 3;
     }
 
-    private static final int RANKS = 17;
-    private static final int WORDS = 1;
-
-    /** By group and rank, 16 bits for each tree: the leaves that such a row can still reach. */
-    private static final long[] MASKS = longs(
-        "-1 -12884901889 -12884901895 -12885098503 -12885098503 -1 -17179869185 -17180131329 "
-        + "-844442110263299 -844442110263297 -1 -1125899906842625 -1125899906908161 "
-        + "-1125899906908162 -1407374883618818 -1407379178586114 -1125899906908162 ");
-    private static final int[] FIRST_LEAF = ints(
-        "0 4 8 12 ");
-
-    private static long[] longs(String... pieces) {
-        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
+    private static int tree1(double[] x, int row) {
+        if (x[row + FEATURE_AGE] <= 43.50000190734863) {
+            if (x[row + FEATURE_BALANCE] <= -0.9499999582767488) {
+                return 4;
+            }
+            return 5;
+        }
+        if (x[row + FEATURE_INCOME] <= 23.109999656677243) {
+            return 6;
+        }
+        return 7;
     }
 
-    private static int[] slots(double[] x) {
-        final int[] slots = new int[COLUMNS];
-        for (int column = 0; column < COLUMNS; column++) {
-            slots[column] = (COLUMN_FIRST[column] + rank(x, column)) * WORDS;
+    private static int tree2(double[] x, int row) {
+        if (x[row + FEATURE_AGE] <= 31.500000953674316) {
+            if (x[row + FEATURE_BALANCE] > 1.5699999928474426) {
+                return 9;
+            }
+            return 8;
         }
-        return slots;
+        if (x[row + FEATURE_INCOME] <= 16.880000114440914) {
+            return 10;
+        }
+        return 11;
     }
 
-    /** A row's leaf in each tree of a group is the first that all its columns allow. */
-    private static void search(int[] slots, int group, int[] leaf) {
-        long live0 = -1;
-        for (int slot : slots) {
-            final int at = group * RANKS * WORDS + slot;
-            live0 &= MASKS[at + 0];
+    private static int tree3(double[] x, int row) {
+        if (x[row + FEATURE_INCOME] <= 23.650000572204586) {
+            if (x[row + FEATURE_BALANCE] > 0.29000000655651087) {
+                return 13;
+            }
+            return 12;
         }
-        leaf[0] = FIRST_LEAF[group * LANES + 0] + Long.numberOfTrailingZeros(live0);
-        leaf[1] = FIRST_LEAF[group * LANES + 1] + Long.numberOfTrailingZeros(live0 >>> 16);
-        leaf[2] = FIRST_LEAF[group * LANES + 2] + Long.numberOfTrailingZeros(live0 >>> 32);
-        leaf[3] = FIRST_LEAF[group * LANES + 3] + Long.numberOfTrailingZeros(live0 >>> 48);
+        if (x[row + FEATURE_BALANCE] <= -1.2299999594688416) {
+            return 14;
+        }
+        return 15;
+    }
+
+    private static void search(double[] x, int row, int group, int[] leaf) {
+        switch (group) {
+        default:
+            leaf[0] = tree0(x, row);
+            leaf[1] = tree1(x, row);
+            leaf[2] = tree2(x, row);
+            leaf[3] = tree3(x, row);
+            break;
+        }
     }
 
     private static final double[] BASE = doubles(
@@ -197,19 +233,22 @@ public final strictfp class Model {
         "0 1 ");
 
     /** Leaves are added in tree order, which keeps the sums exact. */
-    private static double[] sums(double[] row) {
-        final double[] x = row;
-        final int[] slots = slots(x);
-        final int[] leaf = new int[LANES];
-        final double[] s = BASE.clone();
-        for (int e = 0; e + 1 < FIRST_GROUP.length; e++) {
+    private static double[] sums(double[] x, int row) {
+        final Scratch scratch = SCRATCH.get();
+        final int[] leaf = scratch.leaf;
+        final double[] s = scratch.sums;
+        for (int e = 0; e < 1; e++) {
+            for (int k = 0; k < WIDTH; k++) {
+                s[e * WIDTH + k] = BASE[e * WIDTH + k];
+            }
             for (int group = FIRST_GROUP[e]; group < FIRST_GROUP[e + 1]; group++) {
-                search(slots, group, leaf);
+                search(x, row, group, leaf);
                 for (int k = 0; k < WIDTH; k++) {
                     double sum = s[e * WIDTH + k];
-                    for (int lane = 0; lane < LANES; lane++) {
-                        sum += LEAVES[leaf[lane] * WIDTH + k];
-                    }
+                    sum += LEAVES[leaf[0] * WIDTH + k];
+                    sum += LEAVES[leaf[1] * WIDTH + k];
+                    sum += LEAVES[leaf[2] * WIDTH + k];
+                    sum += LEAVES[leaf[3] * WIDTH + k];
                     s[e * WIDTH + k] = sum;
                 }
             }
@@ -244,6 +283,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

@@ -32,37 +32,66 @@ public final strictfp class Model {
 
     /** The value, or Double.NaN if the model has no answer. */
     public static double predict(double[] x) {
-        if (!accepts(x)) {
-            return Double.NaN;
-        }
-        final double[] s = sums(x);
-        return s[0];
+        checkLength("a row", x.length, FEATURE_COUNT);
+        return predict(x, 0);
     }
 
     public static double predict(Input input) {
         return predict(input.toRow());
     }
 
+    private static double predict(double[] x, int row) {
+        if (!accepts(x, row)) {
+            return Double.NaN;
+        }
+        final int leaf = leaf(x, row) * WIDTH;
+        return LEAVES[leaf + 0];
+    }
+
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, double[] out) {
+        final int rows = out.length / 1;
+        checkLength("the result", out.length, rows * 1L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            out[r] = predict(x, r * FEATURE_COUNT);
+        }
+    }
+
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[1];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0],
-        };
+        return scores(x, new double[1]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
     }
 
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 1);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 1, Double.NaN);
+            return;
+        }
+        final int leaf = leaf(x, row) * WIDTH;
+        out[at + 0] = LEAVES[leaf + 0];
+    }
+
     /** The id of the rule that decides, or null if the model has no answer. */
     public static String ruleId(double[] x) {
-        return accepts(x) ? RULE_IDS[leaf(x)] : null;
+        checkLength("a row", x.length, FEATURE_COUNT);
+        final int row = 0;
+        if (!accepts(x, row)) {
+            return null;
+        }
+        return RULE_IDS[leaf(x, row)];
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -73,23 +102,33 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
         return !refused;
     }
 
-    private static double[] sums(double[] x) {
-        final int first = leaf(x) * WIDTH;
-        return Arrays.copyOfRange(LEAVES, first, first + WIDTH);
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final double[] inputs = new double[1];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
+    private static int leaf(double[] x, int row) {
+        if (row == 0) {
+            return leaf(x);
+        }
+        final double[] inputs = SCRATCH.get().inputs;
+        System.arraycopy(x, row, inputs, 0, FEATURE_COUNT);
+        return leaf(inputs);
     }
 
     private static int leaf(double[] x) {
@@ -115,6 +154,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

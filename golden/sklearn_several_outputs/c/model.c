@@ -18,9 +18,7 @@
 #define MODEL_WIDTH 2
 #define MODEL_SUMS 2
 
-#define MODEL_COLUMNS 2 /* inputs that the trees test */
 #define MODEL_LANES 2 /* trees in a group, which are searched together */
-#define MODEL_BLOCK 64 /* rows that share a pass over the tables */
 
 /* Inlining gives one row and a batch their own copies, each with the loops that suit it. */
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
@@ -28,96 +26,57 @@
 #else
 #define MODEL_INLINE static inline
 #endif
-
-static const struct {
-    uint32_t input, first, cuts, steps, is_category;
-} model_columns[MODEL_COLUMNS] = {
-    {MODEL_FEATURE_INCOME, 0, 3, 2, 0},
-    {MODEL_FEATURE_BALANCE, 5, 3, 2, 0},
-};
-
-/* Each column's cuts or categories, in order, and two spare places. */
-static const double model_cuts[] = {
-    47.105001449584954, 59.170000076293945, 71.71500015258789, 0.0, 0.0, -5.020000219345093,
-    -0.6949999630451204, -0.16999999433755877, 0.0, 0.0,
-};
-
-#define MODEL_SLOTS MODEL_COLUMNS
-#define MODEL_RANKS 10
-#define MODEL_WORDS 1
-
-#if defined(__GNUC__)
-#define MODEL_ALIGNED __attribute__((aligned(64)))
-#define MODEL_LOWEST_BIT(word) (size_t)(unsigned)__builtin_ctzll(word)
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define MODEL_UNROLL _Pragma("GCC unroll 16")
 #else
-#define MODEL_ALIGNED
-static size_t MODEL_LOWEST_BIT(uint64_t word)
-{
-    size_t bit = 0;
-    for (; !(word & 1u); word >>= 1) {
-        bit++;
-    }
-    return bit;
-}
+#define MODEL_UNROLL
+#endif
+#if defined(__GNUC__)
+#define MODEL_OPAQUE(operand) __asm__("" : operand) /* No instruction; it only hides a value. */
+#else
+#define MODEL_OPAQUE(operand)
+#endif
+#if defined(__AVX2__)
+#define MODEL_VECTOR 32
+#else
+#define MODEL_VECTOR 16
 #endif
 
-/* By group and rank, 32 bits for each tree: the leaves that such a row can still reach. */
-static const uint64_t model_masks[] MODEL_ALIGNED = {
-    0xffffffffffffffff, 0xfffffffcffffffff, 0xfffffffcfffffffc, 0xfffffffcfffffff8,
-    0xfffffffffffffffb, 0xffffffffffffffff, 0xfffffffeffffffff, 0xfffffffefffffffe,
-    0xfffffffafffffffe, 0xfffffffafffffffe,
-};
-
-static const size_t model_first_leaf[] = {
-    0, 4,
-};
-
-static inline void model_place(uint32_t *slots, size_t column, uint32_t rank)
+static inline size_t model_tree0(const double *x)
 {
-    slots[column] = (model_columns[column].first + rank) * MODEL_WORDS;
-}
-
-/* A row's leaf in each tree of a group is the first that all its columns allow. */
-MODEL_INLINE void model_search(const uint32_t *slots, size_t group, size_t *leaf)
-{
-    const uint64_t *const masks = model_masks + group * MODEL_RANKS * MODEL_WORDS;
-    const size_t *const first = model_first_leaf + group * MODEL_LANES;
-    const uint64_t *allowed = masks + slots[0];
-    uint64_t live[] = {allowed[0]};
-    for (size_t column = 1; column < MODEL_COLUMNS; column++) {
-        allowed = masks + slots[column];
-        live[0] &= allowed[0];
+    if (x[MODEL_FEATURE_INCOME] > 59.170000076293945) {
+        if (x[MODEL_FEATURE_INCOME] <= 71.71500015258789) {
+            return 2;
+        }
+        return 3;
     }
-    leaf[0] = first[0] + MODEL_LOWEST_BIT(live[0]);
-    leaf[1] = first[1] + MODEL_LOWEST_BIT(live[0] >> 32);
+    if (x[MODEL_FEATURE_BALANCE] <= -0.6949999630451204) {
+        return 0;
+    }
+    return 1;
 }
 
-/* A rank is how many of a column's cuts are below the value; one past the last means missing.
- * All rows take each step of the binary search together, so that none waits for another.
- * The first step leaves a power of two, and the others shift: compilers make a branch of neither. */
-MODEL_INLINE void model_rank(const double *x, size_t rows, uint32_t (*slots)[MODEL_SLOTS])
+static inline size_t model_tree1(const double *x)
 {
-    for (size_t column = 0; column < MODEL_COLUMNS; column++) {
-        const double *const values = x + model_columns[column].input;
-        const double *const cuts = model_cuts + model_columns[column].first;
-        const size_t count = model_columns[column].cuts;
-        size_t ranks[MODEL_BLOCK];
-        size_t step = model_columns[column].steps;
-        const size_t extra = count + 1 - ((size_t)1 << step);
-        const size_t offsets[] = {0, extra};
-        for (size_t r = 0; r < rows; r++) {
-            ranks[r] = offsets[cuts[extra - (extra > 0)] < values[r * MODEL_INPUTS]];
+    if (x[MODEL_FEATURE_INCOME] > 47.105001449584954) {
+        if (x[MODEL_FEATURE_BALANCE] <= -0.16999999433755877) {
+            return 6;
         }
-        while (step-- > 0) {
-            const double *const middle = cuts + ((size_t)1 << step) - 1;
-            for (size_t r = 0; r < rows; r++) {
-                ranks[r] += (size_t)(middle[ranks[r]] < values[r * MODEL_INPUTS]) << step;
-            }
-        }
-        for (size_t r = 0; r < rows; r++) {
-            const double value = values[r * MODEL_INPUTS];
-            model_place(slots[r], column, (uint32_t)(isnan(value) ? count + 1 : ranks[r]));
-        }
+        return 7;
+    }
+    if (x[MODEL_FEATURE_BALANCE] <= -5.020000219345093) {
+        return 4;
+    }
+    return 5;
+}
+
+MODEL_INLINE void model_search(const double *x, size_t group, size_t *leaf)
+{
+    switch (group) {
+    default:
+        leaf[0] = model_tree0(x);
+        leaf[1] = model_tree1(x);
+        break;
     }
 }
 
@@ -136,21 +95,32 @@ static const uint32_t model_first_group[] = {
     0, 1,
 };
 
-/* The sums of up to MODEL_BLOCK rows. Leaves are added in tree order, which keeps them exact. */
-MODEL_INLINE void model_sum(const double *x, size_t rows, double *s)
+MODEL_INLINE void model_start(size_t ensemble, size_t rows, double *s)
 {
-    uint32_t slots[MODEL_BLOCK][MODEL_SLOTS];
-    model_rank(x, rows, slots);
-    for (size_t e = 0; e < 1; e++, s += MODEL_WIDTH) {
-        for (size_t r = 0; r < rows; r++) {
-            for (size_t k = 0; k < MODEL_WIDTH; k++) {
-                s[r * MODEL_SUMS + k] = model_base[e][k];
-            }
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t k = 0; k < MODEL_WIDTH; k++) {
+            s[r * MODEL_SUMS + k] = model_base[ensemble][k];
         }
+    }
+}
+
+/* What model_sum keeps of a row. */
+typedef struct {
+    const double *x;
+} model_row_t;
+
+/* The sums of some rows. Leaves are added in tree order, which keeps them exact. */
+MODEL_INLINE void model_sum(const double *x, size_t rows, model_row_t *held, double *s)
+{
+    for (size_t r = 0; r < rows; r++, x += MODEL_FEATURE_COUNT) {
+        held[r].x = x;
+    }
+    for (size_t e = 0; e < 1; e++, s += MODEL_WIDTH) {
+        model_start(e, rows, s);
         for (size_t group = model_first_group[e]; group < model_first_group[e + 1]; group++) {
             for (size_t r = 0; r < rows; r++) {
                 size_t leaf[MODEL_LANES];
-                model_search(slots[r], group, leaf);
+                model_search(held[r].x, group, leaf);
                 for (size_t k = 0; k < MODEL_WIDTH; k++) {
                     double sum = s[r * MODEL_SUMS + k];
                     sum += model_leaves[leaf[0]][k];
@@ -160,6 +130,20 @@ MODEL_INLINE void model_sum(const double *x, size_t rows, double *s)
             }
         }
     }
+}
+
+static void model_sum_one(const double *x, double *s)
+{
+    model_row_t held;
+    model_sum(x, 1, &held, s);
+}
+
+#define MODEL_ROWS 4 /* that share a pass over the tables */
+
+static void model_sum_many(const double *x, size_t rows, double *s)
+{
+    model_row_t held[MODEL_ROWS];
+    model_sum(x, rows, held, s);
 }
 
 static void model_decide(const double *x, const double *s, double *out)
@@ -172,16 +156,16 @@ static void model_decide(const double *x, const double *s, double *out)
 void model_predict(const double *x, double *out)
 {
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     model_decide(x, s, out);
 }
 
 void model_predict_batch(const double *x, size_t rows, double *out)
 {
-    double s[MODEL_BLOCK * MODEL_SUMS];
+    double s[MODEL_ROWS * MODEL_SUMS];
     while (rows > 0) {
-        const size_t count = rows < MODEL_BLOCK ? rows : MODEL_BLOCK;
-        model_sum(x, count, s);
+        const size_t count = rows < MODEL_ROWS ? rows : MODEL_ROWS;
+        model_sum_many(x, count, s);
         for (size_t r = 0; r < count; r++, x += MODEL_FEATURE_COUNT, out += MODEL_OUTPUT_COUNT) {
             model_decide(x, s + r * MODEL_SUMS, out);
         }
@@ -192,7 +176,7 @@ void model_predict_batch(const double *x, size_t rows, double *out)
 void model_scores(const double *x, double *scores)
 {
     double s[MODEL_SUMS];
-    model_sum(x, 1, s);
+    model_sum_one(x, s);
     scores[0] = s[0] / 2.0;
     scores[1] = s[1] / 2.0;
 }

@@ -38,38 +38,66 @@ public final strictfp class Model {
 
     /** The value of each output, or Double.NaN if the model has no answer. */
     public static double[] predict(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[2];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0] / 2.0,
-            s[1] / 2.0,
-        };
+        return predict(x, new double[2]);
     }
 
     public static double[] predict(Input input) {
         return predict(input.toRow());
     }
 
+    /** The same in {@code out}, with no allocation. */
+    public static double[] predict(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 2);
+        predict(x, 0, out, 0);
+        return out;
+    }
+
+    private static void predict(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 2, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0] / 2.0;
+        out[at + 1] = s[1] / 2.0;
+    }
+
+    /** Fills {@code out} with the predictions of rows that lie one after another in {@code x}. */
+    public static void predictBatch(double[] x, double[] out) {
+        final int rows = out.length / 2;
+        checkLength("the result", out.length, rows * 2L);
+        checkLength("a batch of that many rows", x.length, (long) rows * FEATURE_COUNT);
+        for (int r = 0; r < rows; r++) {
+            predict(x, r * FEATURE_COUNT, out, r * 2);
+        }
+    }
+
     /** The raw scores: NaN if the model has no answer. */
     public static double[] scores(double[] x) {
-        if (!accepts(x)) {
-            final double[] none = new double[2];
-            Arrays.fill(none, Double.NaN);
-            return none;
-        }
-        final double[] s = sums(x);
-        return new double[] {
-            s[0] / 2.0,
-            s[1] / 2.0,
-        };
+        return scores(x, new double[2]);
     }
 
     public static double[] scores(Input input) {
         return scores(input.toRow());
+    }
+
+    /** The same in {@code out}, with no allocation. */
+    public static double[] scores(double[] x, double[] out) {
+        checkLength("a row", x.length, FEATURE_COUNT);
+        checkLength("the result", out.length, 2);
+        scores(x, 0, out, 0);
+        return out;
+    }
+
+    private static void scores(double[] x, int row, double[] out, int at) {
+        if (!accepts(x, row)) {
+            Arrays.fill(out, at, at + 2, Double.NaN);
+            return;
+        }
+        final double[] s = sums(x, row);
+        out[at + 0] = s[0] / 2.0;
+        out[at + 1] = s[1] / 2.0;
     }
 
     /** The code of a category, matched exactly: -1 if it is unseen, and NaN for null. */
@@ -80,83 +108,62 @@ public final strictfp class Model {
 
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
-    private static final int[] REQUIRED = ints();
+    private static void checkLength(String what, int length, long wanted) {
+        if (length != wanted) {
+            throw new IllegalArgumentException(what + " has " + wanted + " values, not " + length);
+        }
+    }
+
 
     /** Whether the model has an answer for this row. */
-    private static boolean accepts(double[] x) {
-        if (x.length != FEATURE_COUNT) {
-            throw new IllegalArgumentException("a row has " + FEATURE_COUNT + " values, not " + x.length);
-        }
+    private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        for (int feature : REQUIRED) {
-            refused |= Double.isNaN(x[feature]);
-        }
         return !refused;
     }
 
-    private static final int COLUMNS = 2; /* inputs that the trees test */
+    /** What a call works in. Each thread has its own, so that calls allocate nothing. */
+    private static final class Scratch {
+        final int[] leaf = new int[LANES];
+        final double[] sums = new double[2];
+    }
+
+    private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
+
     private static final int LANES = 2; /* trees in a group, which are searched together */
 
-    private static final int[] COLUMN_INPUT = ints(
-        "1 2 ");
-    private static final int[] COLUMN_FIRST = ints(
-        "0 5 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "3 3 ");
-    private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 0 ");
-
-    /** Each column's cuts or categories, in order, and two spare places. */
-    private static final double[] CUTS = doubles(
-        "47.105001449584954 59.170000076293945 71.71500015258789 0.0 0.0 -5.020000219345093 "
-        + "-0.6949999630451204 -0.16999999433755877 0.0 0.0 ");
-
-    /** How many of the column's cuts are below the value. One past the last rank means missing. */
-    private static int rank(double[] x, int column) {
-        final double value = x[COLUMN_INPUT[column]];
-        final int first = COLUMN_FIRST[column];
-        final int count = COLUMN_CUTS[column];
-        int rank = 0;
-        for (int left = count + 1; left > 1; left -= left >> 1) {
-            rank += CUTS[first + rank + (left >> 1) - 1] < value ? left >> 1 : 0;
+    private static int tree0(double[] x, int row) {
+        if (x[row + FEATURE_INCOME] > 59.170000076293945) {
+            if (x[row + FEATURE_INCOME] <= 71.71500015258789) {
+                return 2;
+            }
+            return 3;
         }
-        if (COLUMN_IS_CATEGORY[column] != 0 && CUTS[first + rank] != value) {
-            rank = count;
+        if (x[row + FEATURE_BALANCE] <= -0.6949999630451204) {
+            return 0;
         }
-        return Double.isNaN(value) ? count + 1 : rank;
+        return 1;
     }
 
-    private static final int RANKS = 10;
-    private static final int WORDS = 1;
-
-    /** By group and rank, 32 bits for each tree: the leaves that such a row can still reach. */
-    private static final long[] MASKS = longs(
-        "-1 -12884901889 -12884901892 -12884901896 -5 -1 -4294967297 -4294967298 -21474836482 "
-        + "-21474836482 ");
-    private static final int[] FIRST_LEAF = ints(
-        "0 4 ");
-
-    private static long[] longs(String... pieces) {
-        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
+    private static int tree1(double[] x, int row) {
+        if (x[row + FEATURE_INCOME] > 47.105001449584954) {
+            if (x[row + FEATURE_BALANCE] <= -0.16999999433755877) {
+                return 6;
+            }
+            return 7;
+        }
+        if (x[row + FEATURE_BALANCE] <= -5.020000219345093) {
+            return 4;
+        }
+        return 5;
     }
 
-    private static int[] slots(double[] x) {
-        final int[] slots = new int[COLUMNS];
-        for (int column = 0; column < COLUMNS; column++) {
-            slots[column] = (COLUMN_FIRST[column] + rank(x, column)) * WORDS;
+    private static void search(double[] x, int row, int group, int[] leaf) {
+        switch (group) {
+        default:
+            leaf[0] = tree0(x, row);
+            leaf[1] = tree1(x, row);
+            break;
         }
-        return slots;
-    }
-
-    /** A row's leaf in each tree of a group is the first that all its columns allow. */
-    private static void search(int[] slots, int group, int[] leaf) {
-        long live0 = -1;
-        for (int slot : slots) {
-            final int at = group * RANKS * WORDS + slot;
-            live0 &= MASKS[at + 0];
-        }
-        leaf[0] = FIRST_LEAF[group * LANES + 0] + Long.numberOfTrailingZeros(live0);
-        leaf[1] = FIRST_LEAF[group * LANES + 1] + Long.numberOfTrailingZeros(live0 >>> 32);
     }
 
     private static final double[] BASE = doubles(
@@ -165,19 +172,20 @@ public final strictfp class Model {
         "0 1 ");
 
     /** Leaves are added in tree order, which keeps the sums exact. */
-    private static double[] sums(double[] row) {
-        final double[] x = row;
-        final int[] slots = slots(x);
-        final int[] leaf = new int[LANES];
-        final double[] s = BASE.clone();
-        for (int e = 0; e + 1 < FIRST_GROUP.length; e++) {
+    private static double[] sums(double[] x, int row) {
+        final Scratch scratch = SCRATCH.get();
+        final int[] leaf = scratch.leaf;
+        final double[] s = scratch.sums;
+        for (int e = 0; e < 1; e++) {
+            for (int k = 0; k < WIDTH; k++) {
+                s[e * WIDTH + k] = BASE[e * WIDTH + k];
+            }
             for (int group = FIRST_GROUP[e]; group < FIRST_GROUP[e + 1]; group++) {
-                search(slots, group, leaf);
+                search(x, row, group, leaf);
                 for (int k = 0; k < WIDTH; k++) {
                     double sum = s[e * WIDTH + k];
-                    for (int lane = 0; lane < LANES; lane++) {
-                        sum += LEAVES[leaf[lane] * WIDTH + k];
-                    }
+                    sum += LEAVES[leaf[0] * WIDTH + k];
+                    sum += LEAVES[leaf[1] * WIDTH + k];
                     s[e * WIDTH + k] = sum;
                 }
             }
@@ -205,6 +213,10 @@ public final strictfp class Model {
 
     private static double[] doubles(String... pieces) {
         return Arrays.stream(split(" ", pieces)).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static long[] longs(String... pieces) {
+        return Arrays.stream(split(" ", pieces)).mapToLong(Long::parseLong).toArray();
     }
 
     private static int[] ints(String... pieces) {

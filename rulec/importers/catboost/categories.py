@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rulec.deferred import pd
-from rulec.errors import RulecError
+from rulec.errors import NeedsRowsError, RulecError
 from rulec.importers.assembly import Assembly
 from rulec.importers.folding.columns import Column
 from rulec.importers.folding.maps import PRESENT
@@ -83,7 +83,7 @@ def name_categories(
         hashes |= hasher([*given, *map(str, _SMALL_INTEGERS)])
     found = {text: hashed for text, hashed in hashes.items() if statistic_key(hashed) in keys}
     if len(set(found.values())) < len(keys):
-        raise RulecError(
+        raise NeedsRowsError(
             f"CatBoost keeps only hashes of the categories of {column.raw.name!r}, and "
             f"{len(keys) - len(found)} of its {len(keys)} have no name; give rows that hold every "
             "category with --data (in Python, data=), or save it with format='json', pool=..."

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from rulec.ir import Model
-from rulec.layouts.ranks import rank
 from rulec.passes.flatten import PLAIN, Flat
+from rulec.search.ranks import rank
 from rulec.targets.onnx.graph import ML, Graph, tensor
 
 _BRANCH_LEQ = 0
