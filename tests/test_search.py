@@ -1,6 +1,8 @@
 """Each table layout gives Python's answers, whichever one a model's shape would choose."""
 
 import re
+import subprocess
+from contextlib import suppress
 from unittest.mock import patch
 
 import catboost
@@ -16,6 +18,7 @@ from rulec.evaluate.scorer import Scorer
 from rulec.evaluate.shortcut import Shortcut
 from rulec.search.blocks import Blocks
 from rulec.search.branches import Branches
+from rulec.search.levels import Levels
 from rulec.search.masks import Masks
 from rulec.search.walks import RankWalks, ValueWalks
 from rulec.verification.trial import Trial
@@ -24,10 +27,35 @@ from tests.golden import GOLDEN
 from tests.random_models import random_model
 from tests.support import STRICT, applicants, build, grades, need_program, seeds, verified
 
-SEARCHES = {"masks": Masks, "walks": RankWalks, "values": ValueWalks, "branches": Branches}
+SEARCHES = {
+    "masks": Masks,
+    "walks": RankWalks,
+    "values": ValueWalks,
+    "branches": Branches,
+    "levels": Levels,
+}
 WIDE = np.random.default_rng(0).normal(size=(1500, 60))
 WIDE[np.random.default_rng(1).random(WIDE.shape) < 0.05] = np.nan
 SIGNAL = np.nan_to_num(WIDE[:, ::7]).sum(axis=1)
+
+ALLOCATING = """
+class Main {
+    public static void main(String[] arguments) {
+        var threads = (com.sun.management.ThreadMXBean)
+            java.lang.management.ManagementFactory.getThreadMXBean();
+        double[] row = new double[Model.FEATURE_COUNT], rows = new double[100 * row.length];
+        %(kind)s[] out = new %(kind)s[100];
+        double[] scores = Model.scores(row);
+        long before = threads.getCurrentThreadAllocatedBytes();
+        Model.predictBatch(rows, out);
+        for (int r = 0; r < 100; r++) {
+            out[r] = Model.predict(row);
+            Model.scores(row, scores);
+        }
+        System.out.print(threads.getCurrentThreadAllocatedBytes() - before);
+    }
+}
+"""
 
 
 def boosted(leaves, trees=9, **settings):
@@ -47,18 +75,28 @@ MODELS = {
 }
 
 
+class Impossible(Exception):
+    pass
+
+
 def write_layouts(model, folder):
-    """Each search where it is possible; with masks, blocks too."""
+    """Each search that is possible, in a folder of its name; with masks, blocks too."""
     for kind, wanted in SEARCHES.items():
 
         def cheapest(searches, _, wanted=wanted):
-            possible = [each for each in searches if each.cost < np.inf]
-            return max(possible, key=lambda each: isinstance(each, wanted))
+            (chosen,) = (each for each in searches if isinstance(each, wanted))
+            if chosen.cost == np.inf:
+                raise Impossible
+            return chosen
 
         def cost(blocks, _, kind=kind):
             return 0 if kind == "masks" and blocks.is_possible else np.inf
 
-        with patch("rulec.search.plan._cheapest", cheapest), patch.object(Blocks, "cost", cost):
+        with (
+            patch("rulec.search.plan._cheapest", cheapest),
+            patch.object(Blocks, "cost", cost),
+            suppress(Impossible),
+        ):
             for target in ("c", "java"):
                 rulec.compile(model, target).write(folder / kind / target)
 
@@ -69,6 +107,8 @@ def test_library_model_in_every_layout(name, tmp_path):
     source = (tmp_path / "masks" / "c" / "model.c").read_text()
     assert "model_masks" in source
     assert "model_block_sum" in source
+    assert (tmp_path / "levels").exists() == (name == "symmetric")
+    assert (tmp_path / "branches").exists() or name != "8 leaves"
     report = verified(model, tmp_path)
     assert report.ok, str(report)
 
@@ -96,16 +136,15 @@ def test_c_is_exact_with_any_vectors(name, command, tmp_path, monkeypatch):
     monkeypatch.setattr("rulec.runners.c._OPTIMIZE", [])
     monkeypatch.setenv("CC", command)
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
-    for kind in SEARCHES:
-        report = verified(model, tmp_path / kind / "c")
+    for folder in tmp_path.glob("*/c"):
+        report = verified(model, folder)
         assert report.ok, str(report)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_c_is_clean_and_keeps_its_stack_bound(name, tmp_path):
     write_layouts(rulec.load(MODELS[name]()), tmp_path)
-    for kind in SEARCHES:
-        folder = tmp_path / kind / "c"
+    for folder in tmp_path.glob("*/c"):
         one_row, batch = map(
             int,
             re.search(r"(\d+) bytes of stack .* (\d+)", (folder / "model.h").read_text()).groups(),
@@ -125,6 +164,22 @@ def test_c_is_clean_and_keeps_its_stack_bound(name, tmp_path):
             frames = dict(re.findall(r"model_(\w+).*\t(\d+)", (folder / "model.su").read_text()))
             assert int(frames["predict"]) + int(frames.get("sum_one", 0)) <= one_row
             assert sum(map(int, frames.values())) <= batch < 64 * 1024
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_java_allocates_nothing_and_every_method_can_be_compiled(name, tmp_path):
+    javac = need_program("javac", "default-jdk-headless")
+    write_layouts(model := rulec.load(MODELS[name]()), tmp_path)
+    for folder in tmp_path.glob("*/java"):
+        (folder / "Main.java").write_text(
+            ALLOCATING % {"kind": "int" if model.classes else "double"}
+        )
+        subprocess.run([javac, "Model.java", "Main.java"], cwd=folder, check=True)
+        assert int(subprocess.check_output(["java", "-Xint", "Main"], cwd=folder)) < 100
+        listing = subprocess.check_output(
+            ["javap", "-c", "-p", "Model.class"], cwd=folder, text=True
+        )
+        assert max(map(int, re.findall(r"^ +(\d+): [a-z]", listing, re.M))) < 8000
 
 
 def test_c_needs_no_gnu_extension(tmp_path):

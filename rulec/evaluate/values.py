@@ -46,7 +46,7 @@ def add_walks(nodes: Nodes, values: Floats, first_tree: Ints, rows: Floats, sums
                         node = nodes[at[lane]]
                         value = rows[row_of[lane], node["input"]] * node["factor"]
                         at[lane] = following = node["next"] + (value > node["cut"])
-                        progress += np.int64(following)
+                        progress += int(following)
                 for lane in range(lanes):
                     leaf = np.uint32(nodes[at[lane]]["factor"])
                     for column in range(values.shape[1]):

@@ -8,9 +8,9 @@ import numpy as np
 from rulec.passes.flatten import PLAIN, Flat, Ints
 from rulec.search.groups import Groups, even_lanes
 from rulec.search.heaps import Heaps
+from rulec.search.levels import Levels
 
-MOST_SLOTS = 512
-_MOST_LEAVES, _MOST_LANES, _MAP_BUDGET = 256, 8, 1 << 20
+_MOST_SLOTS, _MOST_LEAVES, _MOST_LANES, _MAP_BUDGET = 512, 256, 8, 1 << 20
 _PAGE = 255
 """The cuts that one byte can tell apart."""
 
@@ -41,7 +41,7 @@ class Blocks:
     def __init__(self, flat: Flat, heaps: Heaps) -> None:
         self.flat, self.heaps, ranking = flat, heaps, heaps.ranking
         self.groups = Groups.of(flat, even_lanes(int(np.diff(flat.first_tree).max()), _MOST_LANES))
-        plain = flat.region == PLAIN
+        self.levels, plain = Levels(flat, heaps), flat.region == PLAIN
         page = np.where(plain, 2 * (ranking.limit // _PAGE) + flat.missing_left, ~flat.region)
         low, span = -len(flat.regions), len(flat.regions) + 2 * ranking.ranks
         keys, self._slot = np.unique(ranking.column * span + page - low, return_inverse=True)
@@ -52,13 +52,13 @@ class Blocks:
 
     @cached_property
     def is_possible(self) -> bool:
-        fits = 0 < len(self.slot_column) <= MOST_SLOTS and self.first_entry[-1] <= _MAP_BUDGET
+        fits = 0 < len(self.slot_column) <= _MOST_SLOTS and self.first_entry[-1] <= _MAP_BUDGET
         return bool(fits and np.diff(self.flat.first_leaf).max() <= _MOST_LEAVES)
 
     def cost(self, vector_bytes: int) -> float:
         if not self.is_possible:
             return np.inf
-        tests = 1.0 * len(self._levels) if self.is_symmetric else 1.5 * len(self.flat.cut)
+        tests = 1.0 * len(self.levels.tests) if self.is_symmetric else 1.5 * len(self.flat.cut)
         finding = self.heaps.cost + 1.2 * len(self.slot_column) + tests / vector_bytes
         return float(finding + 0.8 * self.groups.trees.size)
 
@@ -73,47 +73,21 @@ class Blocks:
                 maps.append(np.append(ranks.clip(0, _PAGE), 0 if page % 2 else _PAGE))
         return np.concatenate(maps)
 
-    @cached_property
+    @property
     def is_symmetric(self) -> bool:
-        """Whether each tree has so few distinct tests that its leaves can be listed by them."""
-        counts = np.bincount(self.flat.tree_of_test[self._levels], minlength=len(self.flat.root))
-        is_small = counts.max() <= 8 and (1 << counts).sum() <= 4 * len(self.flat.leaves)
-        return bool(is_small and 2 * len(self._levels) < len(self.flat.cut))
+        return self.levels.is_possible and 1 << self.levels.depth <= _MOST_LEAVES
 
     @cached_property
     def tests(self) -> Tests:
-        flat = self.flat
-        if not self.is_symmetric:
-            at = flat.leftmost_leaf - flat.first_leaf[flat.tree_of_test]
-            ahead, leaves = flat.subtree_tests[:, 0] + 1, np.arange(len(flat.leaves) + 1)
-            return Tests(
-                self._slot, self._limit, at, ahead, flat.first_test, leaves, flat.first_leaf
+        flat, levels = self.flat, self.levels
+        if self.is_symmetric:
+            tests = (
+                self._slot[levels.tests],
+                self._limit[levels.tests],
+                0 * levels.bit,
+                1 << levels.bit,
             )
-        levels, tree = self._levels, flat.tree_of_test[self._levels]
-        first = np.searchsorted(tree, np.arange(len(flat.root) + 1))
-        bit, first_place = (
-            np.arange(len(levels)) - first[tree],
-            np.cumsum([0, *1 << np.diff(first)]),
-        )
-        owner = np.repeat(np.arange(len(flat.root)), np.diff(first_place))
-        place, link = np.arange(first_place[-1]) - first_place[owner], flat.root[owner]
-        bit_of = bit[np.searchsorted(self._keys[levels], self._keys)]
-        while (inner := link >= 0).any():
-            test = link[inner]
-            link[inner] = np.where(
-                place[inner] >> bit_of[test] & 1, flat.right[test], flat.left[test]
-            )
-        leaves = np.append(~link, len(flat.leaves))
-        return Tests(
-            self._slot[levels], self._limit[levels], 0 * bit, 1 << bit, first, leaves, first_place
-        )
-
-    @cached_property
-    def _keys(self) -> Ints:
-        """Equal for the same test in the same tree, and in order of tree."""
-        return (self.flat.tree_of_test * MOST_SLOTS + self._slot) * _PAGE + self._limit
-
-    @cached_property
-    def _levels(self) -> Ints:
-        """One of each tree's distinct tests."""
-        return np.asarray(np.unique(self._keys, return_index=True)[1])
+            return Tests(*tests, levels.first, levels.leaf_of, levels.first_place)
+        at = flat.leftmost_leaf - flat.first_leaf[flat.tree_of_test]
+        tests = self._slot, self._limit, at, flat.subtree_tests[:, 0] + 1
+        return Tests(*tests, flat.first_test, np.arange(len(flat.leaves) + 1), flat.first_leaf)

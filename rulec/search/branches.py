@@ -1,4 +1,4 @@
-"""Plain branches. For a few small trees they beat any table, since they read only what they need."""
+"""Plain branches. For a few small trees they beat a table, since they read only what they need."""
 
 from functools import cached_property
 from typing import NamedTuple

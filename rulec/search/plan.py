@@ -10,11 +10,12 @@ from rulec.passes.flatten import Flat, Floats
 from rulec.search.blocks import Blocks
 from rulec.search.branches import Branches
 from rulec.search.heaps import Heaps
+from rulec.search.levels import Levels
 from rulec.search.masks import Masks
 from rulec.search.ranks import rank
 from rulec.search.walks import RankWalks, ValueWalks
 
-Search = Branches | Masks | RankWalks | ValueWalks
+Search = Branches | Levels | Masks | RankWalks | ValueWalks
 
 _VECTORS = (16, 32)
 
@@ -40,7 +41,7 @@ def plan_tables(
     heaps, values = Heaps(rank(flat, inputs)), padded_values(flat)
     blocks = Blocks(flat, heaps)
     searches: list[Search] = [Masks(flat, heaps), RankWalks(flat, heaps), ValueWalks(flat)]
-    search = _cheapest([Branches(flat), *searches], table_cost)
+    search = _cheapest([Branches(flat), blocks.levels, *searches], table_cost)
     if not keep_leaves and (
         widths := [each for each in _VECTORS if blocks.cost(each) < 1.15 * search.cost]
     ):
