@@ -42,9 +42,7 @@ def huge_forest(folder):
     for target in ("c", "java"):
         start = time.perf_counter()
         rulec.compile(model, target, name="model").write(folder)
-        print(
-            f"| `rulec.compile` of {nodes:,} nodes to {target} | {time.perf_counter() - start:.2f} | |"
-        )
+        print(f"| compiling {nodes:,} nodes to {target} | {time.perf_counter() - start:.2f} | |")
     timed("gcc on that", ["gcc", "-c", "model.c"], folder)
     timed("gcc -O2 on that", ["gcc", "-O2", "-c", "model.c"], folder)
     timed("javac on that", ["javac", "Model.java"], folder)
