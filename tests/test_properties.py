@@ -19,7 +19,7 @@ from rulec.formats.parser import parse_formula
 from rulec.importers.floats import through_float32
 from rulec.ir import Name, Numbers, call
 from rulec.ir.region import holds
-from rulec.passes.grid import Grid
+from rulec.passes.grid import Axis, Grid
 from rulec.passes.simplify import drop_unreachable, map_trees, merge_leaves, separate_sums
 from rulec.targets.sql.dialects import DIALECTS
 from rulec.verification.probes import make_probes
@@ -46,6 +46,7 @@ def test_evaluator_and_passes_keep_the_documented_meaning(seed):
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.filterwarnings("ignore:No input reaches")
 def test_random_model_agrees_on_every_branch(seed, target, tmp_path):
     options = (
         {"scale": 10, "optimize": [None, "size", "speed"][seed % 3]} if target == "c-fixed" else {}
@@ -79,8 +80,10 @@ def test_float32_cut_is_the_last_double_that_goes_left(limit):
 
 @given(st.floats(-1e6, 1e6), st.sampled_from([1, 3, 100, 256, 0.1, 1000]))
 def test_grid_floor_is_the_last_integer_that_goes_left(cut, scale):
-    q = Grid((scale,), 32, True, True).floor(0, cut)
-    assert q / scale <= cut < (q + 1) / scale
+    grid = Grid((Axis(scale),), 32, True, True)
+    (low, high), q = grid.present, grid.present[0] + grid.count(0, cut) - 1
+    assert q < low or q / scale <= cut
+    assert q == high or (q + 1) / scale > cut
 
 
 spans = st.lists(st.tuples(st.integers(-5, 5), st.integers(0, 3)), max_size=3).map(

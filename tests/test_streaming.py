@@ -1,13 +1,10 @@
 """`rulec predict` reads a file in parts, and answers as it would for the whole."""
 
-import io
 import os
 import subprocess
 import sys
 
 import catboost
-import numpy as np
-import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -50,8 +47,7 @@ def test_catboost_learns_a_category_that_first_comes_in_a_later_part(tmp_path, m
     rows.to_csv(tmp_path / "rows.csv", index=False)
     monkeypatch.setattr(data, "_PART_CELLS", 160)
     _, text, _ = predicted(tmp_path / "model.json", tmp_path / "rows.csv")
-    got = pd.read_csv(io.StringIO(text), float_precision="round_trip")["prediction"]
-    np.testing.assert_array_equal(got, fitted.predict(rows))
+    assert list(map(float, text.split()[1:])) == fitted.predict(rows).tolist()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads a child's peak memory, and needs a pty")

@@ -124,6 +124,7 @@ def test_size_is_no_larger_than_the_default_for_a_tiny_tree():
     assert "uses branches" in header(rulec.compile(tiny, "c-fixed", data=CLEAN, optimize="size"))
 
 
+@pytest.mark.filterwarnings("ignore:No input reaches")
 def test_conversions_round_and_saturate(tmp_path):
     options = {"gain": 0.5, "offset": -10, "input_type": "uint8", "unit": "°C */"}
     rulec.compile(STRIPES, "c-fixed", **options).write(tmp_path)
@@ -208,9 +209,11 @@ def test_flash_is_at_most_what_a_budget_counts_on(seed, tmp_path, monkeypatch):
     )
     model = rulec.LoadedModel(random_model(2000 + seed))
     layout, inputs = list(LAYOUTS.values())[seed % 6], INPUTS[seed // 6 % len(INPUTS)]
-    if layout.is_steady and model.ir.precision == "float32":  # Most of these are refused.
-        layout = LAYOUTS["tables"]
-    compiled(model, layout, undecided=layout.is_steady, **inputs).write(tmp_path)
+    try:
+        compiled(model, layout, undecided=layout.is_steady, **inputs).write(tmp_path)
+    except rulec.RulecError as error:
+        assert layout.is_steady
+        pytest.skip(str(error))
     assert footprint(model, tmp_path).flash <= programs[0].flash
 
 

@@ -112,14 +112,6 @@ MODEL_INLINE void model_rank(const double *x, uint32_t *ranks)
 #define MODEL_ZERO (2 * MODEL_COLUMNS)
 #define MODEL_SLOTS (MODEL_ZERO + 1)
 
-/* From its lowest bit, a node is a slot (16 bits), a limit inverted (4), and a next node.
- * A row goes to that node, or to the one after if its slot is above the limit, by the carry.
- * A leaf reads the slot that is always zero, leads to itself, and has its number as the limit. */
-static const uint64_t model_nodes[] = {
-    0x5f0002, 0x7f0003, 0x9e0002, 0xbe0003, 0x470004, 0x5f0004, 0x6e0004, 0x7d0004,
-    0x8c0004, 0x9b0004, 0xaa0004, 0xb90004, 0xc80004,
-};
-
 /* A missing value has the highest rank in the first slot, and the lowest in the second. */
 MODEL_INLINE void model_place(const double *x, uint32_t *slots)
 {
@@ -130,6 +122,14 @@ MODEL_INLINE void model_place(const double *x, uint32_t *slots)
     }
     slots[MODEL_ZERO] = 0;
 }
+
+/* From its lowest bit, a node is a slot (16 bits), a limit inverted (4), and a next node.
+ * A row goes to that node, or to the one after if its slot is above the limit, by the carry.
+ * A leaf reads the slot that is always zero, leads to itself, and has its number as the limit. */
+static const uint64_t model_nodes[] = {
+    0x5f0002, 0x7f0003, 0x9e0002, 0xbe0003, 0x470004, 0x5f0004, 0x6e0004, 0x7d0004,
+    0x8c0004, 0x9b0004, 0xaa0004, 0xb90004, 0xc80004,
+};
 
 MODEL_INLINE uint32_t model_limit(size_t at)
 {
