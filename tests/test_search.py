@@ -175,7 +175,8 @@ def test_java_allocates_nothing_and_every_method_can_be_compiled(name, tmp_path)
             ALLOCATING % {"kind": "int" if model.classes else "double"}
         )
         subprocess.run([javac, "Model.java", "Main.java"], cwd=folder, check=True)
-        assert int(subprocess.check_output(["java", "-Xint", "Main"], cwd=folder)) < 100
+        # An array for each of its 300 rows would take at least 4,800 bytes.
+        assert int(subprocess.check_output(["java", "-Xint", "Main"], cwd=folder)) < 1000
         listing = subprocess.check_output(
             ["javap", "-c", "-p", "Model.class"], cwd=folder, text=True
         )
