@@ -41,8 +41,10 @@ class Scorer:
 
     def _sums(self, rows: Floats) -> dict[str, Floats]:
         evaluator = self.evaluator
-        add = (len(rows) >= _WORTH_PLANNING and self._by_blocks) or self._by_walks
-        if not add or evaluator.model.linear_inputs:
+        are_many = len(rows) >= _WORTH_PLANNING
+        if evaluator.model.linear_inputs or not (
+            add := (are_many and self._by_blocks) or self._by_walks
+        ):
             return evaluator.sums(rows)[0]
         sums = evaluator.starting_sums(len(rows))
         add(evaluator.inputs(rows) if evaluator.model.derived else rows, sums)

@@ -10,7 +10,7 @@ _SATURATED = 30.0
 
 
 class Contest(NamedTuple):
-    """A score that is larger than all the others wins, and gives its class."""
+    """The first largest score wins, and gives its class."""
 
     scores: tuple[Expr, ...]
     classes: tuple[int, ...]
@@ -21,15 +21,15 @@ def find_contest(model: Model) -> Contest | None:
     if not model.is_classifier or len(model.outputs) > 1:
         return None
     formulas = dict(model.formulas)
-    match _defined(model.outputs[0].value, formulas):
+    match defined(model.outputs[0].value, formulas):
         case Call("argmax", scores) if len(scores) > 1:
             return Contest(scores, tuple(range(len(scores))))
         case Call("if", (test, float(then), float(otherwise))):
-            match _defined(test, formulas):
-                case Call("<" | "<=", scores):
-                    return Contest(scores, (int(otherwise), int(then)))
-                case Call(">" | ">=", scores):
-                    return Contest(scores[::-1], (int(otherwise), int(then)))
+            match defined(test, formulas):
+                case Call("<" | ">" as op, pair):
+                    return Contest(pair if op == "<" else pair[::-1], (int(otherwise), int(then)))
+                case Call(">=" | "<=" as op, pair):
+                    return Contest(pair if op == ">=" else pair[::-1], (int(then), int(otherwise)))
     return None
 
 
@@ -59,14 +59,15 @@ def find_logits(model: Model) -> tuple[Expr, ...] | None:
     return tuple(logit for logit, _ in gaps)
 
 
-def _defined(expr: Expr, formulas: Mapping[str, Expr]) -> Expr:
+def defined(expr: Expr, formulas: Mapping[str, Expr]) -> Expr:
+    """What a name stands for, unless it is a sum."""
     while isinstance(expr, Name) and expr.name in formulas:
         expr = formulas[expr.name]
     return expr
 
 
 def _unrounded(expr: Expr, formulas: Mapping[str, Expr]) -> Expr:
-    while isinstance(expr := _defined(expr, formulas), Call) and expr.op == "float32":
+    while isinstance(expr := defined(expr, formulas), Call) and expr.op == "float32":
         (expr,) = expr.args
     return expr
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulec.passes.flatten import Flat
 from rulec.search.groups import Groups, even_lanes
-from rulec.search.memory import fetching_cost
+from rulec.search.memory import fetching_cost, often_read
 
 _MOST_TESTS, _MOST_DEPTH, _MOST_LANES = 500, 24, 16
 _WRONG_GUESS = 18
@@ -43,6 +43,10 @@ class Branches:
         left, whole = flat.test_share.T
         guessing = _WRONG_GUESS * np.minimum(left, whole - left).sum()
         return float(1.5 * whole.sum() + guessing + fetching_cost(flat.input, whole))
+
+    @property
+    def fetched_ahead(self) -> list[int]:
+        return often_read(self.flat, 0.5)
 
     @cached_property
     def trees(self) -> list[Fork | int]:

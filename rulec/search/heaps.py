@@ -72,7 +72,7 @@ class Heaps:
     def cost(self) -> float:
         fetching = fetching_cost(np.array([column.input for column in self.columns]))
         return fetching + sum(
-            max(self.lanes * (0.9 * depth + 2.5), 5.0 * depth) for depth in self.depths
+            max(self.lanes * (0.8 * depth + 4.5), 5.0 * depth) for depth in self.depths
         )
 
 

@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from rulec.passes.flatten import Floats, Ints
+from rulec.passes.flatten import Flat, Floats, Ints
 
-LINE = 8
+_LINE = 8
 """The doubles in a cache line."""
-_WIDE, _MISS = 8 * LINE, 8
-
-
-def is_wide(inputs: Ints) -> bool:
-    return bool(inputs.max(initial=0) >= _WIDE)
+_WIDE, _MISS = 8 * _LINE, 25
 
 
 def fetching_cost(inputs: Ints, reads: Floats | None = None) -> float:
     """In cycles, if each of `inputs` is read that often, or else always."""
-    return _MISS * float(np.bincount(inputs // LINE, reads).clip(max=1).sum()) * is_wide(inputs)
+    lines = float(np.bincount(inputs // _LINE, reads).clip(max=1).sum())
+    return _MISS * lines if inputs.max(initial=0) >= _WIDE else 0.0
+
+
+def often_read(flat: Flat, least: float) -> list[int]:
+    """In a wide row, an input in each cache line that at least that share of rows reads."""
+    inputs = np.flatnonzero(np.bincount(flat.input, flat.test_share[:, 1]).round(6) > least)
+    firsts = inputs[np.unique(inputs // _LINE, return_index=True)[1]]
+    return list(map(int, firsts)) if flat.input.max(initial=0) >= _WIDE else []

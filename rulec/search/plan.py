@@ -18,6 +18,8 @@ from rulec.search.walks import RankWalks, ValueWalks
 Search = Branches | Levels | Masks | RankWalks | ValueWalks
 
 _VECTORS = (16, 32)
+_BATCH_LOSS = 1.15
+"""The estimates for one row are on the low side, against those for blocks."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +40,19 @@ def plan_tables(
 
     `table_cost` is how many times dearer a table is to read than in C.
     """
-    heaps, values = Heaps(rank(flat, inputs)), padded_values(flat)
+    heaps, values = (
+        Heaps(rank(flat, inputs)),
+        np.vstack([flat.values, np.zeros(flat.values.shape[1])]),
+    )
     blocks = Blocks(flat, heaps)
     searches: list[Search] = [Masks(flat, heaps), RankWalks(flat, heaps), ValueWalks(flat)]
     search = _cheapest([Branches(flat), blocks.levels, *searches], table_cost)
-    if not keep_leaves and (
-        widths := [each for each in _VECTORS if blocks.cost(each) < 1.15 * search.cost]
-    ):
-        return Tables(search, values, blocks, widths[0])
-    if not keep_leaves and isinstance(search, RankWalks | ValueWalks) and values.shape[1] > 1:
+    if keep_leaves:
+        return Tables(search, values)
+    for width in _VECTORS:
+        if blocks.cost(width) < _BATCH_LOSS * search.cost:
+            return Tables(search, values, blocks, width)
+    if isinstance(search, RankWalks | ValueWalks) and values.shape[1] > 1:
         values, row_of = np.unique(values, axis=0, return_inverse=True)
         search.row_of = row_of.ravel()
     return Tables(search, values)
@@ -56,7 +62,3 @@ def _cheapest(searches: Sequence[Search], table_cost: float) -> Search:
     return min(
         searches, key=lambda each: each.cost * (1 if isinstance(each, Branches) else table_cost)
     )
-
-
-def padded_values(flat: Flat) -> Floats:
-    return np.vstack([flat.values, np.zeros(flat.values.shape[1])])

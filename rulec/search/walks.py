@@ -10,11 +10,10 @@ from rulec.errors import RulecError
 from rulec.passes.flatten import PLAIN, Flat, Floats, Ints
 from rulec.search.groups import Groups, even_lanes
 from rulec.search.heaps import Heaps
-from rulec.search.memory import LINE, fetching_cost, is_wide
+from rulec.search.memory import fetching_cost, often_read
 
 _MOST_LANES = 10
 _CACHE = 1 << 20
-_OFTEN = 0.1
 
 
 class _Walks:
@@ -142,16 +141,13 @@ class ValueWalks(_Walks):
 
     @property
     def cost(self) -> float:
-        fetching = fetching_cost(np.array(self.often_read, dtype=np.int64))
+        fetching = fetching_cost(np.array(self.fetched_ahead, dtype=np.int64))
         return self._cost(2.2, 24) + fetching if self.flat.is_plain else np.inf
 
     @cached_property
-    def often_read(self) -> list[int]:
-        """In a wide row, an input in each cache line that is worth fetching ahead of the walk."""
-        flat, reach = self.flat, self.flat.test_share[:, 1]
-        inputs = np.flatnonzero(np.bincount(flat.input, reach) > _OFTEN)
-        firsts = inputs[np.unique(inputs // LINE, return_index=True)[1]]
-        return list(map(int, firsts)) if is_wide(flat.input) else []
+    def fetched_ahead(self) -> list[int]:
+        """A walk cannot guess its next input, so it waits for each one that is not fetched."""
+        return often_read(self.flat, 0.1)
 
     @cached_property
     def nodes(self) -> ValueNodes:

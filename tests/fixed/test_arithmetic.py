@@ -6,10 +6,11 @@ import struct
 import numpy as np
 import pytest
 
+import rulec
 from rulec.render import render
 from rulec.targets.c_fixed.arithmetic import routines
 from tests.cases import CASES
-from tests.golden import REFUSALS, folder_of
+from tests.golden import GOLDEN, REFUSALS, folder_of
 from tests.support import build
 
 
@@ -62,3 +63,29 @@ def test_integer_arithmetic_is_the_hardwares(tmp_path):
     powers = random.uniform(-700, 700, 5000) * random.choice([1, 0.01, 1e-9], 5000)
     np.testing.assert_allclose(run("exp", powers), np.exp(powers), rtol=5e-16)
     np.testing.assert_allclose(run("log", np.exp(powers)), np.log(np.exp(powers)), rtol=1e-15)
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_constant_time_arithmetic_is_the_hardwares(single, tmp_path):
+    case = "xgboost_float32" if single else "sklearn_forest_ties"
+    rulec.compile(GOLDEN / case / "model.json", "c-fixed", optimize="constant-time").write(tmp_path)
+    ops = {"add": np.add} if single else {"add": np.add, "divide": np.divide}
+    loop = "void %s(uint64_t *a, uint64_t *b, long n) { while (n--) a[n] = %s(a[n], b[n]); }"
+    (tmp_path / "t.c").write_text(
+        '#include "model.h"\n' + "".join(loop % (op, f"model_steady_{op}") for op in ops)
+    )
+    assert build(tmp_path, "-O1", "-shared", "-fPIC", "t.c", "-o", "t.so").returncode == 0
+    random, kind = np.random.default_rng(0), np.float32 if single else np.float64
+    sizes = random.choice(
+        [0, 1, 1, 1, -1, -2, 2.0**-24, 2.0**-53, -(2.0**-54), 2.0**-70], (2, 50_000)
+    )
+    whole = random.integers(1, 2**5, (2, 50_000)) / 2**4
+    a, b = kind(
+        np.where(random.random(50_000) < 0.5, whole, random.normal(size=(2, 50_000))) * sizes
+    )
+    for op, function in ops.items():
+        got, other = a.astype(float), (b if op == "add" else np.abs(b) + (b == 0)).astype(float)
+        getattr(ctypes.CDLL(str(tmp_path / "t.so")), op)(
+            got.ctypes, other.ctypes, ctypes.c_long(len(a))
+        )
+        np.testing.assert_array_equal(got, function(a, kind(other)))

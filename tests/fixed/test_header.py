@@ -210,7 +210,7 @@ def test_flash_is_at_most_what_a_budget_counts_on(seed, tmp_path, monkeypatch):
     model = rulec.LoadedModel(random_model(2000 + seed))
     layout, inputs = list(LAYOUTS.values())[seed % 6], INPUTS[seed // 6 % len(INPUTS)]
     try:
-        compiled(model, layout, undecided=layout.is_steady, **inputs).write(tmp_path)
+        compiled(model, layout, undecided=seed % 4 == 1, **inputs).write(tmp_path)
     except rulec.RulecError as error:
         assert layout.is_steady
         pytest.skip(str(error))
@@ -241,9 +241,10 @@ def test_verify_fails_a_header_over_its_budget(tmp_path):
         "catboost_statistics",
     ],
 )
-def test_constant_time_takes_the_same_instructions_for_every_row(case, inputs, tmp_path):
+@pytest.mark.parametrize("undecided", [False, True])
+def test_constant_time_takes_the_same_instructions_for_every_row(undecided, case, inputs, tmp_path):
     model = GOLDEN / case / "model.json"
-    rulec.compile(model, "c-fixed", optimize="constant-time", undecided=True, **inputs).write(
+    rulec.compile(model, "c-fixed", optimize="constant-time", undecided=undecided, **inputs).write(
         tmp_path
     )
     counts = footprint(model, tmp_path).instructions
@@ -292,7 +293,6 @@ def test_the_simulator_counts_instructions_and_stack_exactly(tmp_path):
         ({"offset": {"aeg": 1}}, "did you mean 'age'"),
         ({"scale": 10, "input_type": "float32"}, "take no scale"),
         ({"flash_budget": "8 kilos"}, "write it like 6000, 8k or 1M"),
-        ({"optimize": "constant-time"}, "for constant-time, allow undecided"),
     ],
 )
 def test_a_bad_option_is_named(options, message):

@@ -44,9 +44,7 @@ def test_random_model_in_a_random_layout(seed, tmp_path):
     }
     layout = draw.choice([*LAYOUTS.values(), layouts.COMPACT._replace(span=1)])
     try:
-        files = compiled(
-            model, layout, **options | {"undecided": True} if layout.is_steady else options
-        )
+        files = compiled(model, layout, **options)
     except rulec.RulecError as error:
         assert layout.is_steady
         assert "constant-time has no form" in str(error)
@@ -78,7 +76,11 @@ ENSEMBLES = {
 def test_ensemble_gives_the_librarys_label_at_ties(kind, classes, tmp_path):
     model = rulec.load(ENSEMBLES[kind]().fit(*coarse_rows(300, classes)))
     rows, _ = coarse_rows(3000, classes, seed=1)
-    for name in ("speed", "default", "compact", "size"):
+    for name in ("speed", "default", "compact", "size", "steady"):
+        if (kind, classes, name) == ("adaboost", 2, "steady"):
+            with pytest.raises(rulec.RulecError, match="allow undecided"):
+                compiled(model, LAYOUTS[name])
+            continue
         compiled(model, LAYOUTS[name], data=rows).write(tmp_path / name)
     report = verified(model, tmp_path, rows)
     assert report.ok, str(report)
@@ -86,7 +88,7 @@ def test_ensemble_gives_the_librarys_label_at_ties(kind, classes, tmp_path):
 
 
 @pytest.mark.parametrize(("precision", "huge"), [("float32", 2.0**26), ("float64", 2.0**55)])
-@pytest.mark.parametrize("layout", ["speed", "default", "compact"])
+@pytest.mark.parametrize("layout", ["speed", "default", "compact", "steady"])
 def test_a_label_that_pythons_rounding_decides(precision, huge, layout, tmp_path):
     """Between two huge leaves that cancel, Python loses a small one. A true sum would not."""
     trees = stump(0, 0.5, huge, huge), stump(0, 0.5, -1.0, 1.0), stump(0, 0.5, -huge, -huge)

@@ -30,7 +30,7 @@ VARIANTS = [(case, layout) for case in MODELS for layout in LAYOUTS]
 def variant(case, layout, name="model"):
     """Each pair of model and layout gets one of the kinds of input, in turn. None if refused."""
     turn = list(MODELS).index(case) + list(LAYOUTS).index(layout) * 3
-    options = INPUTS[turn % len(INPUTS)] | {"self_test": True, "undecided": layout == "steady"}
+    options = INPUTS[turn % len(INPUTS)] | {"self_test": True, "undecided": turn % 4 == 0}
     try:
         return compiled(MODELS[case], LAYOUTS[layout], name=name, **options)
     except rulec.RulecError as error:

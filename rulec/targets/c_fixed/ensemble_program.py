@@ -21,11 +21,12 @@ from rulec.targets.c_fixed.results import (
     Softmax,
     as_loop,
 )
+from rulec.targets.c_fixed.steady_label import steady_label
 from rulec.targets.c_fixed.sums import estimate, vote
 from rulec.targets.c_fixed.votes import BranchVote, Label, TableVote
 from rulec.targets.c_fixed.walks import Walk
 
-_TIES_VARY = "settling a near tie takes a varying time; for constant-time, allow undecided"
+_TIES_VARY = "constant-time cannot settle the near ties of this model; allow undecided"
 _NO_PLAIN_SUM = (
     "constant-time has no form for this model: its result is no plain sum of trees, "
     "or Python's own roundings are too coarse for the output's scale"
@@ -50,7 +51,7 @@ class EnsembleProgram(Program):
                 "outcome", subject.result_type, model.predictions, subject.scales.value
             )
         if self.layout.is_steady and self._replay in linked([found]):
-            raise RulecError(_TIES_VARY if isinstance(found, Label) else _NO_PLAIN_SUM)
+            raise RulecError(_NO_PLAIN_SUM)
         return found
 
     @cached_property
@@ -82,6 +83,10 @@ class EnsembleProgram(Program):
         forms = contest and affine_forms(subject.unlowered, flat, contest.scores)
         if not (contest and forms and layout.votes):
             return self._exact_label()
+        if layout.is_steady and not subject.may_be_undecided:
+            if exact := steady_label(contest, dict(subject.unlowered.formulas), self._leaf):
+                return exact
+            raise RulecError(_TIES_VARY)
         are_few = subject.forest.tree_count <= _FEW_TREES
         votes: list[BranchVote | TableVote] = []
         if layout.branches == "all" and can_branch(subject.model.trees):

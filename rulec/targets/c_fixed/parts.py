@@ -55,6 +55,7 @@ class Part:
 
 
 READER = Part("reader", "choose", code=76)
+JOIN = Part("join", "join", code=0)
 COMPARATOR = Part("comparator", "exceeds", code=40)
 
 

@@ -5,10 +5,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from rulec.passes.flatten import Floats
 from rulec.targets.c_fixed.bits import Codes, numeral
 from rulec.targets.c_fixed.columns import Array, Column
 from rulec.targets.c_fixed.entries import double_columns, entry_columns
-from rulec.targets.c_fixed.parts import Part
+from rulec.targets.c_fixed.forest import Forest
+from rulec.targets.c_fixed.parts import JOIN, Part
 from rulec.targets.c_fixed.walks import Walk
 
 _Row = tuple[float, ...]
@@ -25,7 +27,7 @@ class Replay(Part):
         self.is_single = walk.forest.model.precision == "float32"
         base = double_columns("base", flat.base.ravel(), packed=False)
         code += 130 * self.is_single
-        super().__init__(form, "sum", code=code, columns=base, needs=[walk, arithmetic])
+        super().__init__(form, "sum", code=code, columns=base, needs=[walk, JOIN, arithmetic])
         terms = np.count_nonzero(flat.values, axis=1).clip(min=1)
         self.additions = int(np.maximum.reduceat(terms, flat.first_leaf[:-1]).sum())
         self.operations |= {"float32"} & {walk.forest.model.precision}
@@ -36,14 +38,10 @@ class Doubles(Replay):
 
     def __init__(self, walk: Walk, arithmetic: Part) -> None:
         super().__init__("doubles", 150, walk, arithmetic)
-        flat, precision = walk.forest.flat, walk.forest.model.precision
-        terms = np.zeros((len(flat.values), *flat.base.shape))
-        leaves = np.diff(flat.first_leaf[flat.first_tree])
-        terms[np.arange(len(terms)), np.repeat(np.arange(len(leaves)), leaves)] = flat.values
         self.columns += entry_columns(
             "exact",
-            terms.reshape(len(terms), -1).astype(precision).astype(np.float64),
-            flat.first_leaf,
+            terms_by_sum(walk.forest),
+            walk.forest.flat.first_leaf,
             lambda values: double_columns("exact", values, packed=True),
             packed=True,
         )
@@ -78,6 +76,15 @@ class Counts(Replay):
             Column("count_start", "uint32_t", codes.starts[np.cumsum([0, *lengths])[:-1:stride]]),
             Column("count_offset", "size_t", offsets),
         ]
+
+
+def terms_by_sum(forest: Forest) -> Floats:
+    """A row for each leaf, with what it adds to each sum of every ensemble."""
+    flat = forest.flat
+    terms = np.zeros((len(flat.values), *flat.base.shape), dtype=forest.model.precision)
+    leaves = np.diff(flat.first_leaf[flat.first_tree])
+    terms[np.arange(len(terms)), np.repeat(np.arange(len(leaves)), leaves)] = flat.values
+    return terms.reshape(len(terms), -1).astype(np.float64)
 
 
 def plan_replay(walk: Walk, arithmetic: Part, stride: int) -> Replay:
