@@ -381,3 +381,14 @@ def test_a_release_that_predicts_differently_is_caught(monkeypatch):
 def test_what_cannot_be_exact_is_refused_with_a_remedy(make, message):
     with pytest.raises(rulec.RulecError, match=message):
         rulec.load(make())
+
+
+@pytest.mark.parametrize("classes", [8, 19, 140])
+def test_calibration_adds_many_classes_in_numpys_order(classes):
+    rows = np.random.default_rng(0).normal(size=(6 * classes, 2))
+    forest = ensemble.RandomForestClassifier(3, max_depth=4, random_state=0)
+    fitted = CalibratedClassifierCV(forest, method="isotonic", cv=2)
+    fitted.fit(rows, np.arange(len(rows)) % classes)
+    np.testing.assert_array_equal(
+        rulec.load(fitted).predict_proba(rows), fitted.predict_proba(rows)
+    )

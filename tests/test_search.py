@@ -3,6 +3,7 @@
 import re
 import subprocess
 from contextlib import suppress
+from dataclasses import replace
 from unittest.mock import patch
 
 import catboost
@@ -10,19 +11,20 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import rulec
 from rulec.evaluate.rows import encode
 from rulec.evaluate.scorer import Scorer
 from rulec.evaluate.shortcut import Shortcut
+from rulec.ir import Ensemble, Feature, Leaf, Model, Name, NumberSplit, Output, Tree, call
 from rulec.search.blocks import Blocks
 from rulec.search.branches import Branches
 from rulec.search.levels import Levels
 from rulec.search.masks import Masks
 from rulec.search.walks import RankWalks, ValueWalks
 from rulec.verification.trial import Trial
-from tests.cases import CASES, FRAME, NUMBERS, RISK
+from tests.cases import CASES, FRAME, NUMBERS, RISK, stump
 from tests.golden import GOLDEN
 from tests.random_models import random_model
 from tests.support import STRICT, applicants, build, grades, need_program, seeds, verified
@@ -73,6 +75,12 @@ MODELS = {
         9, depth=5, verbose=0, allow_writing_files=False
     ).fit(NUMBERS, grades(RISK)),
 }
+
+
+def longest_method(folder):
+    """In bytes of code, about."""
+    listing = subprocess.check_output(["javap", "-c", "-p", "Model.class"], cwd=folder, text=True)
+    return max(map(int, re.findall(r"^ +(\d+): [a-z]", listing, re.M)))
 
 
 class Impossible(Exception):
@@ -163,7 +171,7 @@ def test_c_is_clean_and_keeps_its_stack_bound(name, tmp_path):
             assert done.returncode == 0, done.stderr[:2000]
             frames = dict(re.findall(r"model_(\w+).*\t(\d+)", (folder / "model.su").read_text()))
             assert int(frames["predict"]) + int(frames.get("sum_one", 0)) <= one_row
-            assert sum(map(int, frames.values())) <= batch < 64 * 1024
+            assert sum(map(int, frames.values())) <= batch < 48 * 1024
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -177,10 +185,81 @@ def test_java_allocates_nothing_and_every_method_can_be_compiled(name, tmp_path)
         subprocess.run([javac, "Model.java", "Main.java"], cwd=folder, check=True)
         # An array for each of its 300 rows would take at least 4,800 bytes.
         assert int(subprocess.check_output(["java", "-Xint", "Main"], cwd=folder)) < 1000
-        listing = subprocess.check_output(
-            ["javap", "-c", "-p", "Model.class"], cwd=folder, text=True
-        )
-        assert max(map(int, re.findall(r"^ +(\d+): [a-z]", listing, re.M))) < 8000
+        assert longest_method(folder) < 8000
+
+
+def test_many_classes_keep_the_stack_modest(tmp_path):
+    booster = lightgbm.LGBMClassifier(n_estimators=2, min_child_samples=3, verbose=-1)
+    model = rulec.load(booster.fit(WIDE[:, :3], np.arange(len(WIDE)) % 90))
+    write_layouts(model, tmp_path)
+    header = (tmp_path / "masks" / "c" / "model.h").read_text()
+    assert int(re.search(r"(\d+) for a batch", header)[1]) < 48 * 1024
+    assert verified(model, tmp_path / "masks").ok
+
+
+@pytest.mark.parametrize("trees", [1, 2])
+def test_java_with_hundreds_of_classes_and_thousands_of_features(trees, tmp_path):
+    words = [Feature(f"t{at}", ("a", "b"), unseen="error") for at in range(700)]
+    features = (*(Feature(f"n{at}") for at in range(7300)), *words)
+    leaves = (Leaf(tuple(np.roll(np.arange(380.0), shift).tolist())) for shift in (3, 300))
+    tree, sums = (
+        Tree((NumberSplit(7, (0.5,), (1, 2), 1), *leaves)),
+        [Name(f"s{k}") for k in range(380)],
+    )
+    output = Output("y", call("argmax", *sums), tuple(range(380)), tuple(each / 7 for each in sums))
+    ensemble = Ensemble(tuple(each.name for each in sums), (0.0,) * 380, (tree,) * trees)
+    model = rulec.LoadedModel(Model(features, (ensemble,), (output,), tuple(sums)))
+    rulec.compile(model, "java").write(tmp_path)
+    (tmp_path / "Main.java").write_text(
+        "class Main { public static void main(String[] none) { Model.Input x = new Model.Input();"
+        'x.t699 = "b"; x.n7 = 1;'
+        'System.out.print(Model.predict(x) + " " + Model.scores(x)[299]); }}'
+    )
+    subprocess.run(
+        [need_program("javac", "default-jdk-headless"), "Main.java"], cwd=tmp_path, check=True
+    )
+    assert (
+        subprocess.check_output(["java", "Main"], cwd=tmp_path, text=True) == f"299 {379.0 * trees}"
+    )
+    assert longest_method(tmp_path) < 8000
+    wider = replace(model.ir, features=(*features, Feature("more")))
+    with pytest.raises(rulec.RulecError, match="room for 8,000 features"):
+        rulec.compile(rulec.LoadedModel(wider), "java")
+
+
+@pytest.mark.parametrize("flags", ["-funsafe-math-optimizations", "-fno-honor-nans"])
+def test_clangs_looser_flags_change_no_answer(flags, tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", f"{need_program('clang', 'clang')} {flags}")
+    forest = RandomForestRegressor(7, max_depth=4, random_state=0).fit(NUMBERS, RISK)
+    for model in (forest, GOLDEN / "lightgbm_linear_leaves" / "model.json"):
+        rulec.compile(model, "c").write(tmp_path)
+        report = verified(model, tmp_path)
+        assert report.ok, str(report)
+
+
+def test_a_cut_at_zero_holds_where_subnormals_are_read_as_zero(tmp_path):
+    trees = stump(0, 0.0, 1.0, 2.0, missing=2), stump(0, 0.0, 10.0, 20.0, missing=1)
+    model = rulec.LoadedModel(
+        Model((Feature("x"),), (Ensemble(("s",), (0.0,), trees),), (Output("y", Name("s")),), ())
+    )
+    assert model.predict(np.array([[0.0], [-0.0], [5e-324], [np.nan]])).tolist() == [11, 11, 22, 12]
+    write_layouts(model, tmp_path)
+    assert verified(model, tmp_path / "values").ok
+    folder, compiler = tmp_path / "values" / "c", [need_program("gcc", "gcc")]
+    (folder / "main.c").write_text(
+        '#include "model.h"\nint main(void) { double x = 0; return model_predict(&x); }'
+    )
+    assert build(folder, "-c", "model.c", compiler=compiler).returncode == 0
+    assert build(folder, "-ffast-math", "main.c", "model.o", compiler=compiler).returncode == 0
+    assert subprocess.run([folder / "a.out"], check=False).returncode == 11
+
+
+def test_masked_cells_are_missing_and_a_huge_integer_is_refused():
+    model, rows = rulec.load(MODELS["8 leaves"]()), NUMBERS.to_numpy()
+    masked = np.ma.array(np.nan_to_num(rows), mask=np.isnan(rows))
+    np.testing.assert_array_equal(model.predict(masked), model.predict(rows))
+    with pytest.raises(rulec.RulecError, match="too large"):
+        model.predict({"age": 10**400, "income": 1, "balance": 1})
 
 
 def test_c_needs_no_gnu_extension(tmp_path):

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import catboost
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -36,6 +38,30 @@ def test_parts_give_what_the_whole_gives(cells, tmp_path, monkeypatch):
     assert "2 empty rows" in whole[2] and "without a prediction: 2" in whole[2]
     monkeypatch.setattr(data, "_PART_CELLS", cells)
     assert predicted(*arguments) == whole
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "is_clear"),
+    [("1,5", "1,234", True), ("1.5", "2,5", False), ("7", "1,234", False)],
+)
+def test_a_columns_decimal_mark_is_carried_from_part_to_part(
+    early, late, is_clear, tmp_path, monkeypatch
+):
+    rulec.load(rulec.CARTClassifier().fit(pd.DataFrame({"a": [1, 2]}), [0, 1])).save(
+        tmp_path / "m.json"
+    )
+    cells = ["3"] * 15 + [early] + ["3"] * 40 + [late]
+    (tmp_path / "rows.csv").write_text("id;a\n" + "".join(f"sep=;{each}\n" for each in cells))
+    for size in (10**6, 20):
+        monkeypatch.setattr(data, "_PART_CELLS", size)
+        with (
+            nullcontext()
+            if is_clear
+            else pytest.raises(rulec.RulecError, match="not a plain number")
+        ):
+            assert predicted(tmp_path / "m.json", tmp_path / "rows.csv")[1].count("\n") == 1 + len(
+                cells
+            )
 
 
 def test_catboost_learns_a_category_that_first_comes_in_a_later_part(tmp_path, monkeypatch):

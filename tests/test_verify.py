@@ -54,7 +54,8 @@ def move_onnx_cut(path, cut, moved):
 def spelled_key(value, target):
     (bits,) = struct.unpack("q", struct.pack("d", value))
     signed = bits if bits >= 0 else bits ^ (2**63 - 1)
-    return hex(signed + 2**63) if target == "c" else str(signed)
+    high, low = (hex(each) if each else "0" for each in divmod(signed + 2**63, 2**32))
+    return f"{low}, {high}" if target == "c" else str(signed)
 
 
 def move_cut(target, path, cut, direction):
@@ -68,6 +69,7 @@ def move_cut(target, path, cut, direction):
     text = path.read_text(encoding="utf-8")
     if re.search(r"_cuts\[\]|long\[\] CUTS", text):  # A table has each cut as a key.
         old, new = (spelled_key(each, target) for each in (cut, moved))
+        text = text.replace(",\n    ", ", ")
         assert old in text
         return path.write_text(text.replace(old, new, 1), "utf-8")
     numbers = re.finditer(r"(?<![\w.])-?\d+(\.\d+)?(e[-+]?\d+)?", text)

@@ -1,5 +1,6 @@
 """Results go to standard output, and progress to standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -98,6 +99,19 @@ def progress() -> Iterator[Callable[[str], None]]:
             last = time.monotonic()
 
     yield report
+
+
+@contextmanager
+def writing_output() -> Iterator[None]:
+    """A reader that has gone, as `head` does, needs no message."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(Exit.UNDONE) from None
+        raise RulecError(f"standard output: cannot be written: {error.strerror}") from None
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulec.cli.console import Exit, ModelPath, Trust, reading_with_progress, say
+from rulec.cli.console import Exit, ModelPath, Trust, reading_with_progress, say, writing_output
 from rulec.errors import NeedsRowsError
 
 if TYPE_CHECKING:
@@ -29,12 +29,13 @@ def predict(
     empty, refusal, refused = list[int](), None, 0
     with reading_with_progress(data) as file:
         for table, repeated in Data.in_parts(data, file):
-            model = model or _load(path, table, trust)
+            is_first, model = model is None, model or _load(path, table, trust)
             frame = table.for_model(model.ir).iloc[repeated:]
             answers = model.evaluator.answers(rows := model.encode(frame))
             names = table.find(keep) if keep else []
             kept = [(name, table.cells[name].to_numpy()[repeated:]) for name in names]
-            write_cells([*kept, *_results(model, answers)], sys.stdout.buffer, header=not repeated)
+            with writing_output():
+                write_cells([*kept, *_results(model, answers)], sys.stdout.buffer, header=is_first)
             empty += table.empty_lines
             refusal = refusal or model.refusal(frame, rows)
             refused += int((~answers.valid).sum())

@@ -34,14 +34,14 @@ def as_frame(table: Table) -> pd.DataFrame:
     try:
         if hasattr(table, "to_pandas"):
             return as_frame(table.to_pandas())
-        if not hasattr(table, "__array__"):
+        if not hasattr(table, "__array__") or np.ndim(getattr(table, "mask", 0)) == 2:
             return pd.DataFrame(table)
         if (array := np.asarray(table)).ndim != 2:
             raise ValueError(
                 f"it has {array.ndim} dimensions. Reshape your data to rows and columns"
             )
         return pd.DataFrame(array, copy=False)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise RulecError(f"the data is not a table: {error}") from None
 
 
@@ -59,6 +59,8 @@ def numbers(column: pd.Series[Any]) -> Floats:
         raise RulecError(f"column {column.name!r} holds {column.dtype}; convert it to numbers")
     try:
         return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except OverflowError:
+        raise RulecError(f"column {column.name!r} holds a number too large for a double") from None
     except (TypeError, ValueError):
         values = column.astype(object).where(column.notna(), np.nan)
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -48,10 +49,13 @@ class Shortcut:
             for index in self._categorical:
                 feature, cell = self._features[index], row[index]
                 if cell is not None and cell == cell:
-                    if isinstance(cell, str) != feature.is_text:
+                    if isinstance(cell, str) != feature.is_text or (
+                        type(cell) is int and abs(cell) > 2**53
+                    ):
                         return None
-                    known = cell if feature.is_text else float(cell)
-                    row[index] = feature.codes.get(known, feature.unseen_code)
+                    row[index] = feature.codes.get(cell, feature.unseen_code)
             if str in map(type, row):
                 return None
-        return np.array(rows, dtype=np.float64)
+        with suppress(OverflowError):
+            return np.array(rows, dtype=np.float64)
+        return None

@@ -19,13 +19,19 @@ from rulec.formats.delimited import Cells, read_cells, stream_cells
 from rulec.ir import Feature, Model, Output
 from rulec.passes.columns import find_columns
 
-_PART_CELLS, _TELLING_ROWS = 400_000, 1000
+_PART_CELLS = 400_000
 _MOST_CATEGORIES = 200_000
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_TELLING = [
+    (".", re.compile(r"^[-+]?\d*\.\d+$", re.MULTILINE)),
+    (".", re.compile(r"^(?![-+]?[1-9]\d{0,2}\.\d{3}$)[-+]?\d*\.\d+$", re.MULTILINE)),
+    (",", re.compile(rf"^(?!{_THOUSANDS.pattern}$)[-+]?\d*,\d+$", re.MULTILINE)),
+]
+"""A number with a point; and with each mark, one where that cannot be a thousands separator."""
 _LOOKS_NUMERIC = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 _CODE = re.compile(r"0\d+")
@@ -42,15 +48,21 @@ class Data:
     def in_parts(path: Path, file: BinaryIO) -> Iterator[tuple[Data, int]]:
         """A file that may not fit in memory. Each part comes with how many rows it repeats.
 
-        Later parts start with the file's first rows again, which show how it writes numbers.
+        Those are rows of earlier parts that show which decimal marks each column has.
         """
-        first = None
+        telling: dict[tuple[Hashable, int], pd.DataFrame] = {}
+        has_commas = None
         for frame, empty in stream_cells(path, file, _PART_CELLS):
-            if first is None:
-                first = frame.iloc[: min(_TELLING_ROWS, len(frame) // 4 + 1)]
-                yield Data(path, Cells(frame, empty)), 0
-            else:
-                yield Data(path, Cells(pd.concat([first, frame]), empty)), len(first)
+            repeated = {row.index[0]: row for row in telling.values()}
+            part = Data(path, Cells(pd.concat([*repeated.values(), frame]), empty))
+            has_commas = part._has_decimal_commas = has_commas or part._has_decimal_commas
+            yield part, len(repeated)
+            for name, column in frame.items():
+                text = "\n".join(column.tolist())
+                for kind, (mark, pattern) in enumerate(_TELLING):
+                    cell = (name, kind) not in telling and mark in text and pattern.search(text)
+                    if cell and len(row := frame[column == cell[0]].iloc[:1]):
+                        telling[name, kind] = row
 
     def find(self, names: Sequence[str]) -> list[str]:
         """The header's spelling of each name."""
@@ -129,7 +141,7 @@ class Data:
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        return any(map(_COMMA.fullmatch, self.cells.iloc[:_TELLING_ROWS].to_numpy().ravel()))
+        return any(map(_COMMA.fullmatch, self.cells.iloc[:1000].to_numpy().ravel()))
 
     def _checked(
         self, read: Callable[[pd.Series[Any]], pd.Series[Any]], column: pd.Series[Any]

@@ -104,7 +104,7 @@ def _records(
         for cells in reader:
             if not any(map(str.strip, cells)):
                 empty += [reader.line_num] * (len(cells) > 1)
-            elif not cells[0].startswith("sep="):
+            elif reader.line_num > 1 or not cells[0].startswith("sep="):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise RulecError(f"line {reader.line_num}: {error}; check its quotes") from None

@@ -24,6 +24,20 @@ def softmax(scores: Sequence[Expr], into: Assembly, *, single: bool = False) -> 
     return [narrow(power / total, single) for power in powers]
 
 
+def numpy_sum(terms: Sequence[Expr]) -> Expr:
+    """In the order of `np.sum` along a row: eight running sums, and halves past 128 terms."""
+    if len(terms) < 8:
+        return call("+", *terms)
+    if len(terms) > 128:
+        half = len(terms) // 16 * 8
+        return call("+", numpy_sum(terms[:half]), numpy_sum(terms[half:]))
+    whole = len(terms) // 8 * 8
+    sums = [call("+", *terms[lane:whole:8]) if whole > 8 else terms[lane] for lane in range(8)]
+    while len(sums) > 1:
+        sums = [call("+", *sums[at : at + 2]) for at in range(0, len(sums), 2)]
+    return call("+", sums[0], *terms[whole:])
+
+
 def log1p(value: Expr, into: Assembly) -> Expr:
     """Goldberg's form of log(1 + x), which stays accurate where 1 + x is rounded."""
     small = into.let("small", value)

@@ -43,7 +43,7 @@ class Masks:
         self.flat, self.heaps = flat, heaps
         self.bits = max(8, _power_of_two(int(np.diff(flat.first_leaf).max())))
         """In each mask."""
-        self.word_bits = min(self.bits, 64)
+        self.word_bits = min(self.bits, 32)
         widths = [each for each in _LINE_BYTES if 0 < 8 * each // self.bits <= _MOST_LANES]
         whole = [each for each in widths if 8 * each % self.bits == 0]
         self.line_bytes = min(whole, key=self._cost, default=self.bits // 8)

@@ -1,5 +1,6 @@
 """Walks: the trees of a group take each step together, so that their loads overlap."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -159,5 +160,8 @@ class ValueWalks(_Walks):
         with np.errstate(over="ignore"):
             cut[links >= 0] = np.where(swapped, np.nextafter(-flat.cut, -np.inf), flat.cut)[tests]
         factor[links >= 0], factor[links < 0] = 1 - 2 * swapped[tests], self.row_of[leaves]
+        # Just below zero is a subnormal, which some programs have their processor read as zero.
+        at_zero = (cut == -math.ulp(0.0)) & (factor == -1)
+        cut[at_zero], factor[at_zero] = -(2.0**-1015), -(2.0**60)
         inputs[links >= 0] = flat.input[tests]
         return ValueNodes(cut + 0.0, factor, inputs, following)

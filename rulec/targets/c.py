@@ -12,14 +12,14 @@ from rulec.targets.c_literals import LITERALS, hexadecimal, string
 from rulec.targets.curly import Constants, CurlyNotation, Plan
 from rulec.targets.target import Job, Options, Target
 
-_BATCH_BYTES, _SPARE_BYTES = 32 << 10, 2 << 10
+_BATCH_BYTES, _SPARE_BYTES = 34 << 10, 2 << 10
 """The stack for the rows that a batch holds at a time, and for what a compiler spills."""
 
 
 class _Stack(NamedTuple):
     rows: int
     block_rows: int
-    """How many rows a batch takes at a time, without and with blocks."""
+    """How many rows a batch takes at a time, without blocks and with them, if there is room."""
     one_row: int
     batch: int
     """The most bytes."""
@@ -32,11 +32,11 @@ class _Stack(NamedTuple):
         row = 8 * plan.flat.base.size + inputs + 12 * columns + 16
         rows, block_rows = max(1, min(64, _BATCH_BYTES // row)), 0
         if tables and isinstance(tables.search, Branches | ValueWalks):
-            rows = min(rows, 4)  # They read the rows themselves, which must stay in the cache.
+            rows = min(rows, 2)  # They read the rows themselves, which must stay in the cache.
         one_row, held = row + _SPARE_BYTES + 16 * len(model.formulas), rows * row
         if tables and (blocks := tables.blocks):
             row = 8 * plan.flat.base.size + len(blocks.slot_column) + blocks.groups.lanes
-            block_rows = next((each for each in (256, 128) if each * row <= _BATCH_BYTES), 64)
+            block_rows = next((each for each in (256, 128, 64) if each * row <= _BATCH_BYTES), 0)
             held = max(held, block_rows * row + inputs + 4 * len(blocks.heaps.columns))
         return _Stack(rows, block_rows, one_row, one_row + _SPARE_BYTES + held)
 

@@ -32,6 +32,14 @@ def hexadecimal(values: NDArray[Any]) -> list[str]:
     return [hex(each) if each else "0" for each in values.ravel().tolist()]
 
 
+def halves(values: NDArray[Any]) -> list[str]:
+    """64-bit words as two of 32, the low one first.
+
+    gcc hashes a constant by its low half, so many that share one take it minutes.
+    """
+    return hexadecimal(values.astype("<u8").view("<u4"))
+
+
 def doubles(values: NDArray[Any]) -> list[str]:
     return [repr(each).replace("inf", "HUGE_VAL") for each in values.ravel().tolist()]
 
@@ -50,6 +58,6 @@ def rows(table: NDArray[Any], kind: str = "") -> list[str]:
 
 
 LITERALS = {
-    each.__name__: each for each in (doubles, hexadecimal, records, rows, strings, unsigned)
+    each.__name__: each for each in (doubles, halves, hexadecimal, records, rows, strings, unsigned)
 }
 """For templates."""

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import AfterValidator
 
 from rulec.artifact import Files
+from rulec.errors import RulecError
 from rulec.formats.names import Names, pascal
 from rulec.ir import Feature, Label
 from rulec.layouts.tabulate import prepare
@@ -32,6 +33,11 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\"} | {chr(code): f"\\{code:03o}" for code in 
 
 _METHOD_TEXT = 5000
 """Characters of formulas that stay under the 8,000 bytes of code that HotSpot compiles."""
+
+_PER_METHOD = 150
+"""Statements that copy an input or a result."""
+_MOST_FEATURES = 8000
+"""With more, the constructor of `Input` would pass a method's 64 KB."""
 
 _PIECE = 88
 _PIECES_PER_STRING = 100
@@ -99,11 +105,14 @@ def _parts(plan: Plan) -> list[list[Constant]]:
     ends = accumulate(len(step.name) + len(str(step.value)) for step in steps)
     numbered = groupby(zip(steps, ends, strict=True), lambda pair: pair[1] // _METHOD_TEXT)
     parts = [[step for step, _ in pairs] for _, pairs in numbered]
-    return parts if len(parts) > 1 else []
+    return parts if len(parts) > 1 or len(plan.model.results) > _PER_METHOD else []
 
 
 def _emit(job: Job, options: JavaOptions) -> Files:
     model, name = prepare(job.model), pascal(job.name)
+    if len(model.features) > _MOST_FEATURES:
+        raise RulecError(f"a Java class has room for {_MOST_FEATURES:,} features; use the target c")
+    place_of = {each.name: place for place, each in enumerate(model.features)}
     constants = Constants(model, "", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
     names = Names(_KEYWORDS)
     fields = [names.claim(_field(each, index)) for index, each in enumerate(model.features)]
@@ -118,6 +127,8 @@ def _emit(job: Job, options: JavaOptions) -> Files:
         fields=fields,
         plan=plan,
         parts=_parts(plan),
+        per_method=_PER_METHOD,
+        places=lambda features: [place_of[each.name] for each in features],
         strings=lambda values: list(map(_string, values)),
         packed=_packed,
         packed_text=_packed_text,

@@ -45,16 +45,20 @@ public final strictfp class Model {
         public String class_2;
 
         public double[] toRow() {
-            return new double[] {
-                this.select,
-                this.x2nd,
-                this.ab,
-                this.ab_2,
-                this.x4,
-                this.x5,
-                this.prediction,
-                category(FEATURE_CLASS, this.class_2),
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_SELECT] = this.select;
+            row[FEATURE_2ND] = this.x2nd;
+            row[FEATURE_A_B] = this.ab;
+            row[FEATURE_A_B_2] = this.ab_2;
+            row[FEATURE_4] = this.x4;
+            row[FEATURE_5] = this.x5;
+            row[FEATURE_PREDICTION] = this.prediction;
+            row[FEATURE_CLASS] = category(FEATURE_CLASS, this.class_2);
         }
     }
 
@@ -160,19 +164,21 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
-    private static final Map<String, Integer> CODES_7 = codes(
+    private static final int[] TEXT_FEATURES = ints(
+        "7 8 ");
+    private static final String[] TEXTS = texts(
         "*/ ??/\000E\000back\\u0041\000e \000it's\000say \"no\"\000\u00e9\000\u4e24\u884c\012\u5b57\000");
-    static {
-        CODES.put(FEATURE_CLASS, CODES_7);
-    }
 
-    private static Map<String, Integer> codes(String... pieces) {
-        final Map<String, Integer> codes = new HashMap<>();
-        for (String text : texts(pieces)) {
-            codes.put(text, codes.size());
+    static {
+        for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
+            final Map<String, Integer> codes = new HashMap<>();
+            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
+                codes.put(TEXTS[text++], code);
+            }
+            CODES.put(TEXT_FEATURES[at], codes);
         }
-        return codes;
     }
 
     private static void checkLength(String what, int length, long wanted) {

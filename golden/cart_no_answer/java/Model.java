@@ -30,13 +30,17 @@ public final strictfp class Model {
         public double branch = Double.NaN;
 
         public double[] toRow() {
-            return new double[] {
-                this.age,
-                this.income,
-                this.balance,
-                category(FEATURE_JOB, this.job),
-                this.branch,
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_AGE] = this.age;
+            row[FEATURE_INCOME] = this.income;
+            row[FEATURE_BALANCE] = this.balance;
+            row[FEATURE_JOB] = category(FEATURE_JOB, this.job);
+            row[FEATURE_BRANCH] = this.branch;
         }
     }
 
@@ -112,19 +116,21 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
-    private static final Map<String, Integer> CODES_3 = codes(
+    private static final int[] TEXT_FEATURES = ints(
+        "3 5 ");
+    private static final String[] TEXTS = texts(
         "fixed\000freelance\000none\000part-time\000retired\000");
-    static {
-        CODES.put(FEATURE_JOB, CODES_3);
-    }
 
-    private static Map<String, Integer> codes(String... pieces) {
-        final Map<String, Integer> codes = new HashMap<>();
-        for (String text : texts(pieces)) {
-            codes.put(text, codes.size());
+    static {
+        for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
+            final Map<String, Integer> codes = new HashMap<>();
+            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
+                codes.put(TEXTS[text++], code);
+            }
+            CODES.put(TEXT_FEATURES[at], codes);
         }
-        return codes;
     }
 
     private static void checkLength(String what, int length, long wanted) {
@@ -133,22 +139,24 @@ public final strictfp class Model {
         }
     }
 
-    private static final double[] KNOWN_3 = doubles(
-        "0.0 1.0 2.0 3.0 4.0 ");
-    private static final double[] KNOWN_4 = doubles(
-        "0.0 40.0 300.0 ");
+    /** Each feature that refuses an unseen category, with how many of the values it knows. */
+    private static final int[] CLOSED = ints(
+        "3 5 4 3 ");
+    private static final double[] KNOWN = doubles(
+        "0.0 1.0 2.0 3.0 4.0 0.0 40.0 300.0 ");
 
     /** Whether the model has an answer for this row. */
     private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        refused |= isUnseen(x[row + FEATURE_JOB], KNOWN_3);
-        refused |= isUnseen(x[row + FEATURE_BRANCH], KNOWN_4);
+        for (int at = 0, first = 0; at < CLOSED.length; first += CLOSED[at + 1], at += 2) {
+            refused |= isUnseen(x[row + CLOSED[at]], first, first + CLOSED[at + 1]);
+        }
         return !refused;
     }
 
     /** Adding zero turns -0.0, which the search would tell apart, into 0.0. */
-    private static boolean isUnseen(double value, double[] known) {
-        return !Double.isNaN(value) && Arrays.binarySearch(known, value + 0.0) < 0;
+    private static boolean isUnseen(double value, int first, int end) {
+        return !Double.isNaN(value) && Arrays.binarySearch(KNOWN, first, end, value + 0.0) < 0;
     }
 
     /** What a call works in. Each thread has its own, so that calls allocate nothing. */

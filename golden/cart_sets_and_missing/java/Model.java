@@ -36,12 +36,16 @@ public final strictfp class Model {
         public String job;
 
         public double[] toRow() {
-            return new double[] {
-                this.age,
-                this.income,
-                this.balance,
-                category(FEATURE_JOB, this.job),
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_AGE] = this.age;
+            row[FEATURE_INCOME] = this.income;
+            row[FEATURE_BALANCE] = this.balance;
+            row[FEATURE_JOB] = category(FEATURE_JOB, this.job);
         }
     }
 
@@ -145,19 +149,21 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
-    private static final Map<String, Integer> CODES_3 = codes(
+    private static final int[] TEXT_FEATURES = ints(
+        "3 5 ");
+    private static final String[] TEXTS = texts(
         "fixed\000freelance\000none\000part-time\000retired\000");
-    static {
-        CODES.put(FEATURE_JOB, CODES_3);
-    }
 
-    private static Map<String, Integer> codes(String... pieces) {
-        final Map<String, Integer> codes = new HashMap<>();
-        for (String text : texts(pieces)) {
-            codes.put(text, codes.size());
+    static {
+        for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
+            final Map<String, Integer> codes = new HashMap<>();
+            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
+                codes.put(TEXTS[text++], code);
+            }
+            CODES.put(TEXT_FEATURES[at], codes);
         }
-        return codes;
     }
 
     private static void checkLength(String what, int length, long wanted) {

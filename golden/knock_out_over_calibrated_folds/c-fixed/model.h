@@ -193,17 +193,17 @@ static inline size_t model_leaf(const model_value_t *x, size_t tree)
     return test + lag;
 }
 
+/* A double from two tables. They keep its sign at the end, where it does not widen their range. */
+static inline uint64_t model_join(uint32_t upper, uint32_t lower)
+{
+    return ((uint64_t)((upper >> 1) | (upper << 31)) << 32) | lower;
+}
+
 /* IEEE 754 doubles held in uint64_t. No fixed precision settles every near tie as Python does,
  * so these repeat its steps to the bit. A result too large for a double becomes the largest. */
 #define MODEL_SIGN 0x8000000000000000ULL
 #define MODEL_LARGEST 0x7fefffffffffffffULL
 #define MODEL_BIAS 1084 /* Unpacked, a number is m times 2 to the (exponent - this). */
-
-/* The tables keep the sign at the end of the upper half, where it does not widen their range. */
-static inline uint64_t model_join(uint32_t upper, uint32_t lower)
-{
-    return ((uint64_t)((upper >> 1) | (upper << 31)) << 32) | lower;
-}
 
 /* The significand, with nine spare bits below it. */
 static inline uint64_t model_unpack(uint64_t a, int *exponent)

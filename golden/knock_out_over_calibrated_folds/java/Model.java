@@ -32,10 +32,14 @@ public final strictfp class Model {
         public double income = Double.NaN;
 
         public double[] toRow() {
-            return new double[] {
-                this.age,
-                this.income,
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_AGE] = this.age;
+            row[FEATURE_INCOME] = this.income;
         }
     }
 
@@ -131,6 +135,7 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
     private static void checkLength(String what, int length, long wanted) {

@@ -26,11 +26,15 @@ public final strictfp class Model {
         public double balance = Double.NaN;
 
         public double[] toRow() {
-            return new double[] {
-                this.age,
-                this.income,
-                this.balance,
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_AGE] = this.age;
+            row[FEATURE_INCOME] = this.income;
+            row[FEATURE_BALANCE] = this.balance;
         }
     }
 
@@ -96,6 +100,7 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
     private static void checkLength(String what, int length, long wanted) {
@@ -123,10 +128,6 @@ public final strictfp class Model {
     private static final int LANES = 16; /* trees in a group, which are searched together */
 
     private static final int COLUMNS = 2; /* inputs that the trees test */
-    private static final int[] COLUMN_INPUT = ints(
-        "2 1 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "5 3 ");
 
     /** For each group of 2 columns, their cuts' keys as search trees: i leads to 2i and 2i + 1. */
     private static final long[] CUTS = longs(
@@ -134,10 +135,6 @@ public final strictfp class Model {
         + "4083240551288143872 9218868437227405312 -4615727999092952924 4083240551288143872 "
         + "4613600048269020365 9218868437227405312 -4083240551288143874 4631896625442654783 "
         + "9218868437227405312 9218868437227405312 ");
-    private static final int[] HEAP_FIRST = ints(
-        "0 ");
-    private static final int[] HEAP_DEPTH = ints(
-        "3 ");
 
     /** An integer that orders as the double does. A missing value has the highest. */
     private static long key(double value) {
@@ -145,40 +142,30 @@ public final strictfp class Model {
         return bits ^ ((bits >> 63) >>> 1);
     }
 
-    /**
-     * A number's rank is how many of its column's cuts are below it, and one more means missing.
-     */
-    private static int rankOf(int column, int passed) {
-        final int cuts = COLUMN_CUTS[column];
-        return Math.min(passed, cuts + 1);
-    }
-
-    /** The columns of a group take each step together, so that none waits for another. */
-    private static void rank(double[] x, int row, int group, int[] ranks) {
-        final int heap = HEAP_FIRST[group], depth = HEAP_DEPTH[group], first = group * 2;
-        final long key0 = key(x[row + COLUMN_INPUT[first + 0]]);
-        final long key1 = key(x[row + COLUMN_INPUT[first + 1]]);
-        int at0 = 2, at1 = 3;
-        for (int step = 0; step < depth; step++) {
-            at0 += at0 + isBelow(CUTS[heap + at0], key0);
-            at1 += at1 + isBelow(CUTS[heap + at1], key1);
-        }
-        ranks[first + 0] = rankOf(first + 0, at0 - (2 << depth));
-        ranks[first + 1] = rankOf(first + 1, at1 - (3 << depth));
-    }
-
     /** 1 or 0, with no branch: the sign of their difference, halved so that it cannot overflow. */
     private static int isBelow(long a, long b) {
         return (int) ((((a ^ b) >> 1) - (~a & b)) >>> 63);
     }
 
+    /** A number's rank is how many of its column's cuts are below it, and one more means missing. */
     private static void rank(double[] x, int row, int[] ranks) {
-        for (int group = 0; group < 1; group++) {
-            rank(x, row, group, ranks);
-        }
+        rank0(x, row, ranks);
     }
 
-    private static final int SLOTS = 2;
+    private static void rank0(double[] x, int row, int[] ranks) {
+        final long key0 = key(x[row + FEATURE_BALANCE]);
+        int at0 = 2;
+        final long key1 = key(x[row + FEATURE_INCOME]);
+        int at1 = 3;
+        for (int step = 0; step < 3; step++) {
+            at0 += at0 + isBelow(CUTS[0 + at0], key0);
+            at1 += at1 + isBelow(CUTS[0 + at1], key1);
+        }
+        ranks[0] = Math.min(at0 - 16, 6);
+        ranks[1] = Math.min(at1 - 24, 4);
+    }
+
+    private static final int SLOTS = COLUMNS;
     private static final int[] COLUMN_FIRST = ints(
         "0 7 ");
 

@@ -24,10 +24,14 @@ public final strictfp class Model {
         public String colour;
 
         public double[] toRow() {
-            return new double[] {
-                this.size,
-                category(FEATURE_COLOUR, this.colour),
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_SIZE] = this.size;
+            row[FEATURE_COLOUR] = category(FEATURE_COLOUR, this.colour);
         }
     }
 
@@ -103,19 +107,21 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
-    private static final Map<String, Integer> CODES_1 = codes(
+    private static final int[] TEXT_FEATURES = ints(
+        "1 3 ");
+    private static final String[] TEXTS = texts(
         "blue\000green\000red\000");
-    static {
-        CODES.put(FEATURE_COLOUR, CODES_1);
-    }
 
-    private static Map<String, Integer> codes(String... pieces) {
-        final Map<String, Integer> codes = new HashMap<>();
-        for (String text : texts(pieces)) {
-            codes.put(text, codes.size());
+    static {
+        for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
+            final Map<String, Integer> codes = new HashMap<>();
+            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
+                codes.put(TEXTS[text++], code);
+            }
+            CODES.put(TEXT_FEATURES[at], codes);
         }
-        return codes;
     }
 
     private static void checkLength(String what, int length, long wanted) {

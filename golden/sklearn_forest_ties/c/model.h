@@ -3,7 +3,7 @@
  * A row is MODEL_FEATURE_COUNT doubles. NaN is missing. A text category is the
  * code from model_category; a category that is a number is passed as itself.
  * The functions keep no state, so any thread may call them. Built with optimization, they take at most
- * 2188 bytes of stack for one row, and 12696 for a batch.
+ * 2152 bytes of stack for one row, and 12660 for a batch.
  */
 #ifndef MODEL_H
 #define MODEL_H

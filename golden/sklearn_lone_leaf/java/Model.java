@@ -22,9 +22,13 @@ public final strictfp class Model {
         public double x0 = Double.NaN;
 
         public double[] toRow() {
-            return new double[] {
-                this.x0,
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_X0] = this.x0;
         }
     }
 
@@ -100,6 +104,7 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
 
     private static void checkLength(String what, int length, long wanted) {

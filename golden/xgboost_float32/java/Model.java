@@ -36,12 +36,16 @@ public final strictfp class Model {
         public String job;
 
         public double[] toRow() {
-            return new double[] {
-                this.age,
-                this.income,
-                this.balance,
-                category(FEATURE_JOB, this.job),
-            };
+            final double[] row = new double[FEATURE_COUNT];
+            fill1(row);
+            return row;
+        }
+
+        private void fill1(double[] row) {
+            row[FEATURE_AGE] = this.age;
+            row[FEATURE_INCOME] = this.income;
+            row[FEATURE_BALANCE] = this.balance;
+            row[FEATURE_JOB] = category(FEATURE_JOB, this.job);
         }
     }
 
@@ -137,19 +141,21 @@ public final strictfp class Model {
         return text == null ? Double.NaN : known == null ? -1 : known.getOrDefault(text, -1);
     }
 
+    /** By text feature, its categories' codes. */
     private static final Map<Integer, Map<String, Integer>> CODES = new HashMap<>();
-    private static final Map<String, Integer> CODES_3 = codes(
+    private static final int[] TEXT_FEATURES = ints(
+        "3 5 ");
+    private static final String[] TEXTS = texts(
         "fixed\000freelance\000none\000part-time\000retired\000");
-    static {
-        CODES.put(FEATURE_JOB, CODES_3);
-    }
 
-    private static Map<String, Integer> codes(String... pieces) {
-        final Map<String, Integer> codes = new HashMap<>();
-        for (String text : texts(pieces)) {
-            codes.put(text, codes.size());
+    static {
+        for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
+            final Map<String, Integer> codes = new HashMap<>();
+            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
+                codes.put(TEXTS[text++], code);
+            }
+            CODES.put(TEXT_FEATURES[at], codes);
         }
-        return codes;
     }
 
     private static void checkLength(String what, int length, long wanted) {
@@ -158,19 +164,24 @@ public final strictfp class Model {
         }
     }
 
-    private static final double[] KNOWN_3 = doubles(
+    /** Each feature that refuses an unseen category, with how many of the values it knows. */
+    private static final int[] CLOSED = ints(
+        "3 5 ");
+    private static final double[] KNOWN = doubles(
         "0.0 1.0 2.0 3.0 4.0 ");
 
     /** Whether the model has an answer for this row. */
     private static boolean accepts(double[] x, int row) {
         boolean refused = false;
-        refused |= isUnseen(x[row + FEATURE_JOB], KNOWN_3);
+        for (int at = 0, first = 0; at < CLOSED.length; first += CLOSED[at + 1], at += 2) {
+            refused |= isUnseen(x[row + CLOSED[at]], first, first + CLOSED[at + 1]);
+        }
         return !refused;
     }
 
     /** Adding zero turns -0.0, which the search would tell apart, into 0.0. */
-    private static boolean isUnseen(double value, double[] known) {
-        return !Double.isNaN(value) && Arrays.binarySearch(known, value + 0.0) < 0;
+    private static boolean isUnseen(double value, int first, int end) {
+        return !Double.isNaN(value) && Arrays.binarySearch(KNOWN, first, end, value + 0.0) < 0;
     }
 
     /** What a call works in. Each thread has its own, so that calls allocate nothing. */
@@ -185,12 +196,6 @@ public final strictfp class Model {
     private static final int LANES = 16; /* trees in a group, which are searched together */
 
     private static final int COLUMNS = 3; /* inputs that the trees test */
-    private static final int[] COLUMN_INPUT = ints(
-        "2 3 1 ");
-    private static final int[] COLUMN_CUTS = ints(
-        "5 5 1 ");
-    private static final int[] COLUMN_IS_CATEGORY = ints(
-        "0 1 0 ");
 
     /** For each group of 3 columns, their cuts' keys as search trees: i leads to 2i and 2i + 1. */
     private static final long[] CUTS = longs(
@@ -205,10 +210,6 @@ public final strictfp class Model {
         + "9218868437227405312 9218868437227405312 9218868437227405312 4625118003854311424 "
         + "9218868437227405312 9218868437227405312 9218868437227405312 9218868437227405312 "
         + "9218868437227405312 9218868437227405312 9218868437227405312 ");
-    private static final int[] HEAP_FIRST = ints(
-        "0 ");
-    private static final int[] HEAP_DEPTH = ints(
-        "4 ");
 
     /** An integer that orders as the double does. A missing value has the highest. */
     private static long key(double value) {
@@ -216,33 +217,9 @@ public final strictfp class Model {
         return bits ^ ((bits >> 63) >>> 1);
     }
 
-    /**
-     * A number's rank is how many of its column's cuts are below it, and one more means missing.
-     * A category has a cut on either side. Its rank is its code; then come unseen and missing.
-     */
-    private static int rankOf(int column, int passed) {
-        final int cuts = COLUMN_CUTS[column];
-        if (COLUMN_IS_CATEGORY[column] != 0) {
-            return passed > 2 * cuts ? cuts + 1 : (passed & 1) == 0 ? cuts : passed >> 1;
-        }
-        return Math.min(passed, cuts + 1);
-    }
-
-    /** The columns of a group take each step together, so that none waits for another. */
-    private static void rank(double[] x, int row, int group, int[] ranks) {
-        final int heap = HEAP_FIRST[group], depth = HEAP_DEPTH[group], first = group * 3;
-        final long key0 = key(x[row + COLUMN_INPUT[first + 0]]);
-        final long key1 = key(x[row + COLUMN_INPUT[first + 1]]);
-        final long key2 = key(x[row + COLUMN_INPUT[first + 2]]);
-        int at0 = 3, at1 = 4, at2 = 5;
-        for (int step = 0; step < depth; step++) {
-            at0 += at0 + isBelow(CUTS[heap + at0], key0);
-            at1 += at1 + isBelow(CUTS[heap + at1], key1);
-            at2 += at2 + isBelow(CUTS[heap + at2], key2);
-        }
-        ranks[first + 0] = rankOf(first + 0, at0 - (3 << depth));
-        ranks[first + 1] = rankOf(first + 1, at1 - (4 << depth));
-        ranks[first + 2] = rankOf(first + 2, at2 - (5 << depth));
+    /** A category has a cut on either side. Its rank is its code; then come unseen and missing. */
+    private static int codeOf(int passed, int count) {
+        return passed > 2 * count ? count + 1 : count ^ ((count ^ (passed >> 1)) & -(passed & 1));
     }
 
     /** 1 or 0, with no branch: the sign of their difference, halved so that it cannot overflow. */
@@ -250,13 +227,29 @@ public final strictfp class Model {
         return (int) ((((a ^ b) >> 1) - (~a & b)) >>> 63);
     }
 
+    /** A number's rank is how many of its column's cuts are below it, and one more means missing. */
     private static void rank(double[] x, int row, int[] ranks) {
-        for (int group = 0; group < 1; group++) {
-            rank(x, row, group, ranks);
-        }
+        rank0(x, row, ranks);
     }
 
-    private static final int SLOTS = 3;
+    private static void rank0(double[] x, int row, int[] ranks) {
+        final long key0 = key(x[row + FEATURE_BALANCE]);
+        int at0 = 3;
+        final long key1 = key(x[row + FEATURE_JOB]);
+        int at1 = 4;
+        final long key2 = key(x[row + FEATURE_INCOME]);
+        int at2 = 5;
+        for (int step = 0; step < 4; step++) {
+            at0 += at0 + isBelow(CUTS[0 + at0], key0);
+            at1 += at1 + isBelow(CUTS[0 + at1], key1);
+            at2 += at2 + isBelow(CUTS[0 + at2], key2);
+        }
+        ranks[0] = Math.min(at0 - 48, 6);
+        ranks[1] = codeOf(at1 - 64, 5);
+        ranks[2] = Math.min(at2 - 80, 2);
+    }
+
+    private static final int SLOTS = COLUMNS;
     private static final int[] COLUMN_FIRST = ints(
         "0 7 14 ");
 

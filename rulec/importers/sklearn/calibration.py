@@ -11,7 +11,7 @@ from sklearn.utils.fixes import parse_version
 from rulec.errors import RulecError
 from rulec.importers.assembly import Assembly, Head
 from rulec.importers.folding.columns import Table
-from rulec.importers.links import largest, narrow, softmax
+from rulec.importers.links import largest, narrow, numpy_sum, softmax
 from rulec.importers.sklearn.wrappers import joined_scores
 from rulec.ir import Expr, Label, Name, call
 from rulec.ir.model import as_labels
@@ -52,7 +52,7 @@ def _fold(fold: Any, head: Head, classes: Sequence[Label], into: Assembly) -> li
     if len(classes) == 2:
         return [1 - chances[0], chances[0]]
     total, by_class = (
-        into.let("total", call("+", *chances)),
+        into.let("total", numpy_sum(chances)),
         dict(zip(output.classes, chances, strict=True)),
     )
     shares = [by_class[each] / total if each in by_class else 0.0 for each in classes]
