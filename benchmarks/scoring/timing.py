@@ -25,7 +25,7 @@ class Judge:
     """rulec must give the library's own predictions, bit for bit. A peer's misses are counted."""
 
     def __init__(self, model, rows):
-        self.is_classifier = hasattr(model, "classes_")
+        self.is_classifier = len(getattr(model, "classes_", ())) > 0
         self.truth, self.misses = np.ravel(model.predict(rows)), {}
 
     def __call__(self, name, answers):
