@@ -46,7 +46,7 @@ class Branches:
 
     @property
     def fetched_ahead(self) -> list[int]:
-        return often_read(self.flat, 0.5)
+        return often_read(self.flat)
 
     @cached_property
     def trees(self) -> list[Fork | int]:

@@ -148,7 +148,7 @@ class ValueWalks(_Walks):
     @cached_property
     def fetched_ahead(self) -> list[int]:
         """A walk cannot guess its next input, so it waits for each one that is not fetched."""
-        return often_read(self.flat, 0.1)
+        return often_read(self.flat)
 
     @cached_property
     def nodes(self) -> ValueNodes:
