@@ -1,6 +1,7 @@
 """Values and types as C spells them."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,14 @@ def hexadecimal(values: NDArray[Any]) -> list[str]:
     return [hex(each) if each else "0" for each in values.ravel().tolist()]
 
 
+def sparse_rows(table: NDArray[Any]) -> list[str]:
+    """An initializer for each row, without the zeros at its end, which C fills in."""
+    lengths = (table != 0)[:, ::-1].argmax(axis=1)
+    lengths = np.where(table.any(axis=1), table.shape[1] - lengths, 1)
+    kept = iter(hexadecimal(table[np.arange(table.shape[1]) < lengths[:, None]]))
+    return ["{" + ", ".join(islice(kept, length)) + "}" for length in lengths.tolist()]
+
+
 def halves(values: NDArray[Any]) -> list[str]:
     """64-bit words as two of 32, the low one first.
 
@@ -58,6 +67,7 @@ def rows(table: NDArray[Any], kind: str = "") -> list[str]:
 
 
 LITERALS = {
-    each.__name__: each for each in (doubles, halves, hexadecimal, records, rows, strings, unsigned)
+    each.__name__: each
+    for each in (doubles, halves, hexadecimal, records, rows, sparse_rows, strings, unsigned)
 }
 """For templates."""

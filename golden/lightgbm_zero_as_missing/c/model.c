@@ -137,16 +137,9 @@ static size_t MODEL_LOWEST_BIT(uint64_t word)
 #endif
 
 /* Lines with 8 bits for each tree of a group: the leaves that some ranks rule out. */
-static const uint8_t model_masks[] MODEL_ALIGNED = {
-    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0x1, 0x1, 0x1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x1, 0x1, 0x1, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0x3, 0x1, 0x3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0x3, 0x3, 0x3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0x6, 0x6, 0x6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0, 0, 0, 0, 0, 0, 0, 0, 0x6, 0x6, 0x6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-    0x6, 0x6, 0x6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+static const uint8_t model_masks[][MODEL_WORDS] MODEL_ALIGNED = {
+    {0}, {0}, {0x1, 0x1, 0x1}, {0}, {0x1, 0x1, 0x1}, {0x3, 0x1, 0x3}, {0x3, 0x3, 0x3}, {0},
+    {0}, {0x6, 0x6, 0x6}, {0}, {0x6, 0x6, 0x6}, {0x6, 0x6, 0x6},
 };
 
 /* By rank and group, its line, counted from the group's first. */
