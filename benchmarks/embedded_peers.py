@@ -52,7 +52,7 @@ def _m2cgen(model):
 
 def _emlearn(model, train, scale):
     """It takes integers only if the thresholds are scaled first. For int16 they fill the type."""
-    largest = train.abs().max().to_numpy()
+    largest = train.abs().max().clip(lower=1 / scale).to_numpy()
     forms = {
         "int": ("uint8" if largest.max() * scale < 256 else "int32", np.full(len(largest), scale)),
         "int16": ("int16", np.minimum(scale, 32000 / largest)),
