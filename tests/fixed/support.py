@@ -4,10 +4,9 @@ import subprocess
 from unittest.mock import patch
 
 import rulec
-from rulec.runners import cortex
 from rulec.runners.c import find_compiler
 from rulec.targets.c_fixed import layouts
-from tests.support import need_program, verified
+from tests.support import verified
 
 LAYOUTS = {
     "speed": layouts.SPEED,
@@ -38,13 +37,7 @@ def compiled(model, layout, **options):
         return rulec.compile(model, "c-fixed", **options)
 
 
-def need_cortex():
-    need_program("arm-none-eabi-gcc", "gcc-arm-none-eabi")
-    return cortex
-
-
 def footprint(model, folder, data=None):
-    need_cortex()
     report = verified(model, folder, data)
     assert report.ok, str(report)
     return report.results[0].footprint

@@ -11,10 +11,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import rulec
+from rulec.runners import cortex
 from rulec.targets import c_fixed
 from rulec.verification.report import Status
 from tests.cases import FRAME, NUMBERS, RISK
-from tests.fixed.support import INPUTS, LAYOUTS, compiled, footprint, need_cortex, printed
+from tests.fixed.support import INPUTS, LAYOUTS, compiled, footprint, printed
 from tests.golden import GOLDEN
 from tests.random_models import random_model
 from tests.support import command, grades, seeds, verdicts, verified
@@ -218,7 +219,6 @@ def test_flash_is_at_most_what_a_budget_counts_on(seed, tmp_path, monkeypatch):
 
 
 def test_verify_fails_a_header_over_its_budget(tmp_path):
-    need_cortex()
     rulec.compile(MODELS["forest"], "c-fixed", flash_budget="64k").write(tmp_path)
     text = (path := tmp_path / "model.c-fixed.rulec.json").read_text()
     path.write_text(text.replace('"flash_budget": 65536', '"flash_budget": 100'))
@@ -252,7 +252,6 @@ def test_constant_time_takes_the_same_instructions_for_every_row(undecided, case
 
 
 def test_verify_runs_the_header_on_the_simulated_chip(tmp_path):
-    need_cortex()
     rulec.load(STRIPES).save(tmp_path / "model.json")
     assert (
         command("compile", "model.json", "-t", "c-fixed", "-o", ".", cwd=tmp_path).returncode == 0
@@ -271,7 +270,6 @@ def test_verify_runs_the_header_on_the_simulated_chip(tmp_path):
 
 
 def test_the_simulator_counts_instructions_and_stack_exactly(tmp_path):
-    cortex = need_cortex()
     body = "sub sp, #24; str r0, [sp]; 1: sub r0, #1; bne 1b; add sp, #24; bx lr"
     (tmp_path / "f.c").write_text(f'__attribute__((naked)) void f(void) {{ __asm__("{body}"); }}')
     chip = cortex.Chip(image := cortex.build(tmp_path / "f.c", "f"))

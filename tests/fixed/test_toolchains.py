@@ -14,7 +14,7 @@ from rulec.verification.probes import Probes
 from rulec.verification.trial import Trial
 from tests.cases import CASES, FRAME, NUMBERS, RISK
 from tests.fixed.avr import CHIP, run_on_avr, simulated
-from tests.fixed.support import INPUTS, LAYOUTS, compiled, need_cortex, printed
+from tests.fixed.support import INPUTS, LAYOUTS, compiled, printed
 from tests.golden import GOLDEN, REFUSALS
 from tests.support import ROOT, STRICT, grades, need_program, verified
 
@@ -73,7 +73,6 @@ def test_no_warning_and_models_share_a_program(package, command, headers):
 
 
 def test_no_floating_point_or_library_is_linked(headers):
-    need_cortex()
     command = ["arm-none-eabi-gcc", "-mcpu=cortex-m0plus", "-Os", "-ffreestanding", "-c", "all.c"]
     subprocess.run([*command, "-o", "arm.o"], cwd=headers, check=True)
     listing = subprocess.check_output(["arm-none-eabi-nm", "arm.o"], cwd=headers, text=True)
