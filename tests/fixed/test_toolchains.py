@@ -21,7 +21,9 @@ from tests.support import ROOT, STRICT, grades, need_program, verified
 pytestmark = pytest.mark.filterwarnings("ignore:No input reaches")
 
 MODELS = {case: GOLDEN / case / "model.json" for case in CASES if (case, "c-fixed") not in REFUSALS}
-MODELS["forest"] = RandomForestClassifier(3, random_state=0).fit(NUMBERS, grades(RISK))
+MODELS["forest"] = RandomForestClassifier(3, max_leaf_nodes=25, random_state=0).fit(
+    NUMBERS, grades(RISK)
+)
 MODELS["large_classifier"] = DecisionTreeClassifier(random_state=0).fit(NUMBERS, grades(RISK))
 MODELS["large"] = rulec.CARTRegressor(max_leaf_nodes=150).fit(FRAME, RISK)
 VARIANTS = [(case, layout) for case in MODELS for layout in LAYOUTS]
