@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         table,
         verify,
     )
+    from rulec.api.explaining import explain, reasons, report, show
+    from rulec.api.surveying import compare, inspect
     from rulec.trainers.estimators import (
         C45Classifier,
         CARTClassifier,
@@ -32,16 +34,27 @@ __all__ = [
     "ID3Classifier",
     "LoadedModel",
     "RulecError",
+    "compare",
     "compile",
     "diff",
     "diff_sql",
     "distill",
+    "explain",
+    "inspect",
     "lint",
     "load",
+    "reasons",
     "refit",
+    "report",
+    "show",
     "table",
     "verify",
 ]
+
+_HOMES = {
+    **dict.fromkeys(("explain", "reasons", "report", "show"), "rulec.api.explaining"),
+    **dict.fromkeys(("compare", "inspect"), "rulec.api.surveying"),
+}
 
 
 def __getattr__(name: str) -> object:
@@ -50,8 +63,9 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("rulec")
     if name not in __all__:
         raise AttributeError(f"module 'rulec' has no attribute {name!r}")
-    trains = name.endswith(("Classifier", "Regressor"))
-    return getattr(import_module("rulec.trainers.estimators" if trains else "rulec.api"), name)
+    if name.endswith(("Classifier", "Regressor")):
+        return getattr(import_module("rulec.trainers.estimators"), name)
+    return getattr(import_module(_HOMES.get(name, "rulec.api")), name)
 
 
 def __dir__() -> list[str]:

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from rulec.errors import located
 from rulec.files import PathLike, read_bytes, read_text, reading, write_files
+from rulec.formats.glossary import Glossary
 from rulec.formats.schema import checked
 from rulec.ir import Label, Model
 from rulec.passes.grid import Grid
 
 MANIFEST_SUFFIX = ".rulec.json"
+MOST_REASONS = 4
 UNDECIDED = -2
 """The class that an integer header gives for a near tie, if it was asked not to settle them."""
 
@@ -64,6 +66,15 @@ class FixedPoint(_Record):
     flash_budget: int | None = None
 
 
+class ReasonsBasis(_Record):
+    """What settles the reasons for a decline, besides the model."""
+
+    adverse: NonNegativeInt
+    glossary: Glossary
+    counts: tuple[NonNegativeInt, ...] | None = None
+    """The rows in each leaf, for a model that keeps none."""
+
+
 class Manifest(_Record):
     version: Literal[1] = 1
     target: str
@@ -72,6 +83,7 @@ class Manifest(_Record):
     files: tuple[Annotated[str, Field(pattern=r"^\w+\.\w+$")], ...]
     signature: Signature
     fixed_point: FixedPoint | None = None
+    reasons: ReasonsBasis | None = None
     details: dict[str, Any] = {}
     """What the target's own runner needs, such as a dialect or a package."""
 

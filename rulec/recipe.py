@@ -1,23 +1,23 @@
 """A `rulec.toml`: where a model comes from, and what it is compiled to."""
 
-import tomllib
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from rulec.api.train_options import TrainOptions
 from rulec.errors import RulecError, located
-from rulec.files import read_text
+from rulec.formats.glossary import Glossary, find_recipe, glossary_of, read_toml
 from rulec.formats.names import check_model_name
 from rulec.formats.schema import checked
 from rulec.targets import find_target
 
 
-class Recipe(BaseModel):
+class Recipe(Glossary):
     """Its paths are relative to its own folder."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(coerce_numbers_to_str=False)
 
     version: Literal[1] = 1
     name: str
@@ -38,9 +38,13 @@ class Recipe(BaseModel):
             raise ValueError("output must be inside the recipe's folder; -o can name another")
         for title, options in self.targets.items():
             find_target(title)
-            if reserved := options.keys() & {"name", "data"}:
+            if reserved := options.keys() & {"name", "data", "recipe"}:
                 raise ValueError(f"targets.{title}: give {reserved.pop()} at the top of the recipe")
         return self
+
+    @property
+    def glossary(self) -> Glossary:
+        return Glossary(inputs=self.inputs, reasons=self.reasons)
 
     @property
     def label(self) -> str | None:
@@ -48,14 +52,33 @@ class Recipe(BaseModel):
         return next((str(each["label"]) for each in self.targets.values() if "label" in each), None)
 
 
-def find_recipe(place: Path) -> Path:
-    return place / "rulec.toml" if place.is_dir() else place
-
-
 def read_recipe(path: Path) -> Recipe:
-    text = read_text(path)
+    tables = read_toml(path)
     with located(path), checked():
-        try:
-            return Recipe.model_validate(tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
-            raise RulecError(f"is not valid TOML: {error}") from None
+        return Recipe.model_validate(tables)
+
+
+class Context(NamedTuple):
+    """What a recipe adds to a model."""
+
+    glossary: Glossary
+    data: Path | None = None
+
+
+def read_context(place: Path) -> Context:
+    """From a whole recipe, or from a file that has only the wording."""
+    if "targets" not in read_toml(path := find_recipe(place)):
+        return Context(glossary_of(path))
+    recipe = read_recipe(path)
+    return Context(recipe.glossary, recipe.data and path.parent / recipe.data)
+
+
+def recipe_of(model: Path) -> Path | None:
+    """The recipe, in a folder above it, that reads or writes this model file."""
+    for folder in (model := model.resolve()).parents:
+        with suppress(RulecError):
+            recipe = read_recipe(path := find_recipe(folder))
+            own = recipe.model or recipe.output / f"{recipe.name}.json"
+            if (folder / own).resolve() == model:
+                return path
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 _LINE = 96
 
@@ -17,6 +17,7 @@ def render(template: str, **view: object) -> bytes:
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("rulec.templates", ""),
+        autoescape=select_autoescape(["html.j2", "svg.j2"]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -10,6 +10,7 @@ from rulec.api.overwriting import spare_edited_table
 from rulec.artifact import Files
 from rulec.errors import RulecError
 from rulec.evaluate.rows import Table
+from rulec.formats.glossary import Glossary
 from rulec.targets import emit, find_target
 
 
@@ -41,12 +42,14 @@ def compile_targets(
     targets: Mapping[str, Mapping[str, Any]],
     data: Table,
     folder: Path,
+    glossary: Glossary | None,
 ) -> dict[Path, Files]:
     """Each target's files, by their subfolder."""
-    return {
-        folder / title.replace(":", "-"): _compiled(model, title, name, data, options)
-        for title, options in targets.items()
-    }
+    compiled = {}
+    for title, options in targets.items():
+        worded = {**options, "recipe": glossary} if options.get("reasons") else options
+        compiled[folder / title.replace(":", "-")] = _compiled(model, title, name, data, worded)
+    return compiled
 
 
 def contents_by_path(compiled: Mapping[Path, Files], source: Path | None) -> dict[Path, bytes]:

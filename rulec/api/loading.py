@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.formats.names import default_model_name
 from rulec.formats.rules.document import Document
 from rulec.importers import import_file, import_object
-from rulec.ir import Model
+from rulec.ir import Model, Policy
 from rulec.targets import emit
 from rulec.verification.probes import sample_probes
 from rulec.verification.trial import Trial
@@ -25,6 +26,7 @@ from rulec.verification.trial import Trial
 TABLE_SUFFIXES = {".rules": "rules", ".csv": "csv", ".md": "markdown", ".dmn": "dmn"}
 
 _CHECKED_SPLITS = 2000
+_NOTEBOOK_LEVELS = 4
 
 
 class LoadedModel(Predictor):
@@ -44,6 +46,11 @@ class LoadedModel(Predictor):
     def fingerprint(self) -> str:
         return fingerprint(self.ir)
 
+    @property
+    def policy(self) -> Policy | None:
+        """The rule table that it was read from."""
+        return self.document.policy if self.document else None
+
     def save(self, path: PathLike) -> None:
         """Write the model file, or a rule table or its view if the name ends as one does."""
         if target := TABLE_SUFFIXES.get(Path(path).suffix.lower()):
@@ -57,6 +64,12 @@ class LoadedModel(Predictor):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model keeps its answers, but not the library that it came from."""
         return LoadedModel, (self.ir, None, self.name, self.document)
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the top of its first tree."""
+        from rulec.api.explaining import show
+
+        return f"<p>{escape(repr(self)[1:-1])}</p>{show(self, depth=_NOTEBOOK_LEVELS).svg}"
 
     def __repr__(self) -> str:
         trees = list(self.ir.trees)

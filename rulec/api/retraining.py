@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from rulec.api.loading import LoadedModel, load
 from rulec.api.tabling import from_policy
 from rulec.deferred import pd
 from rulec.errors import RulecError
-from rulec.evaluate.rows import Table, as_frame, decode
+from rulec.evaluate.rows import Table, as_frame
 from rulec.formats.notation import Notation
 from rulec.passes.columns import find_columns
 
@@ -58,6 +59,7 @@ def distill(
 ) -> Distilled:
     """Fit a small tree to a model's predictions on most of `data`, and try it on the rest."""
     from rulec.trainers.estimators import CARTClassifier, CARTRegressor
+    from rulec.trainers.record import frame_of
     from rulec.trainers.sample import held_out
 
     teacher = load(model, data=data)
@@ -69,14 +71,7 @@ def distill(
     if (held := held_out(groups, 0.25, seed)).sum() < 2:
         raise RulecError("distill needs more rows, to hold a quarter of them out")
 
-    rows, kinds = teacher.encode(data), {}
-    for index, feature in enumerate(teacher.ir.features):
-        if feature.categories:
-            rows[rows[:, index] == feature.unseen_code, index] = np.nan
-            kinds[feature.name] = pd.CategoricalDtype(
-                pd.Series(feature.categories, dtype=object if feature.is_text else float)
-            )
-    frame = decode(rows, teacher.ir.features).astype(kinds)
+    frame = frame_of(teacher.encode(data), teacher.ir.features)
     kind = CARTClassifier if output.classes else CARTRegressor
     student = kind(
         max_leaf_nodes=max_rules,
@@ -92,6 +87,7 @@ def distill(
     ):  # The student's last class may not be the teacher's.
         sign = 1 if classes[-1:] == list(output.classes[-1:]) else -1
         student.set_params(monotonic_cst={n: sign * d for n, d in output.directions.items()})
-    tree = student.fit(frame[~held], answers[~held]).model_
+    # Folds of true outcomes would not give trees like this one, so it keeps no note of training.
+    tree = replace(student.fit(frame[~held], answers[~held]).model_, training=None)
     fidelity = float(student.score(frame[held], answers[held]))
     return Distilled(LoadedModel(tree, name=teacher.name), fidelity, int(held.sum()))

@@ -1,51 +1,33 @@
 """Training from a data file, for `rulec train` and recipes."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedKFold
 
-from rulec.api.loading import LoadedModel, load
+from rulec.api import fitting
+from rulec.api.loading import LoadedModel
 from rulec.api.train_options import TrainOptions
-from rulec.errors import RulecError, located, unknown
-from rulec.evaluate.rows import decode
+from rulec.errors import RulecError, located
+from rulec.evaluate.answers import positions
+from rulec.evaluate.tallies import find_class, labels_checksum
 from rulec.formats.data import Data
 from rulec.formats.notation import label
-from rulec.ir import Feature, Output, validate
 from rulec.passes.flatten import Floats
-from rulec.trainers import estimators
 from rulec.trainers.arguments import check_weights
-from rulec.trainers.ensembles import fit_ensemble, make_ensemble
-from rulec.trainers.inputs import read_inputs
 from rulec.trainers.metrics import measure
-from rulec.trainers.monotone import directions
-from rulec.trainers.outcomes import class_weights
 from rulec.trainers.sample import held_out
-from rulec.trainers.settings import Deciding, check_parameters
 from rulec.trainers.unusable import unusable
 
 _MOST_CLASSES = 20
 """A column of whole numbers with more values than this is a quantity."""
 _MANY_RARE = 20
 
-_TREES = {
-    ("cart", True): estimators.CARTClassifier,
-    ("cart", False): estimators.CARTRegressor,
-    ("c45", True): estimators.C45Classifier,
-    ("id3", True): estimators.ID3Classifier,
-}
-_DECIDING = {field.name for field in fields(Deciding)}
-_FOR_ENSEMBLES = set(
-    """trees max_depth min_samples_leaf min_category_size monotonic_cst derived unseen n_folds
-    random_state""".split()
-)
-
 
 @dataclass(frozen=True)
-class Training:
+class Trained:
     model: LoadedModel
     rows: int
     held_out: int
@@ -54,45 +36,53 @@ class Training:
     notes: list[str]
 
 
-def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) -> Training:
-    features, labels, notes = _columns(data, options)
+def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) -> Trained:
+    ignored = (*options.ignore, *filter(None, [options.weight]))
+    features, labels = data.for_training(label=options.label, ignore=ignored)
+    features, notes = usable_columns(features, data.find(options.use) if options.use else [])
     weights = check_weights(data.weights(options.weight), len(labels))
     with located(data.path), options.in_own_words():
-        classifies = options.task == "classification" if options.task else _holds_classes(labels)
-        if classifies and labels.nunique() < 2:
-            raise RulecError(
-                f"every row has the label {labels.iloc[0]}; training needs two classes"
-            )
+        classifies = holds_classes(labels, options.task)
         groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
         held = held_out(groups, options.holdout, options.seed)
-        parameters = _parameters(options, labels[~held], classifies)
-        if not options.min_category_size and (least := _rare_size(features)):
-            parameters["min_category_size"] = least
+        if not options.min_category_size and (least := rare_size(features)):
+            options = options.model_copy(update={"min_category_size": least})
             notes.append(
                 f"Categories of under {least} rows stay together; --min-category-size sets that."
             )
-        rows = features[~held], labels[~held], weights[~held]
-        if options.algorithm in ("forest", "boosting"):
-            progress(f"Training the {options.algorithm}")
-            model = _train_ensemble(options, parameters, classifies, *rows)
-        else:
-            model = load(_tree(options, parameters, classifies).fit(*rows, progress=progress))
+        model = fit_as(
+            options, classifies, features[~held], labels[~held], weights[~held], progress
+        )
+    model = _noted(model, options, labels)
     metrics = measure(model, features[held], labels[held], weights[held])
     notes += _remarks(model, options, features[~held], weights[~held])
-    return Training(model, int((~held).sum()), int(held.sum()), metrics, notes)
+    return Trained(model, int((~held).sum()), int(held.sum()), metrics, notes)
 
 
-def _columns(data: Data, options: TrainOptions) -> "tuple[pd.DataFrame, pd.Series[Any], list[str]]":
-    """The features, the labels, and a note for each column that is left out unasked."""
-    ignored = (*options.ignore, *filter(None, [options.weight]))
-    features, labels = data.for_training(label=options.label, ignore=ignored)
-    wanted = data.find(options.use) if options.use else []
+def fit_as(
+    options: TrainOptions,
+    classifies: bool,
+    features: pd.DataFrame,
+    labels: "pd.Series[Any]",
+    weights: Floats,
+    progress: Callable[[str], None] = lambda _: None,
+) -> LoadedModel:
+    if classifies and labels.nunique() < 2:
+        raise RulecError(f"every row has the label {labels.iloc[0]}; training needs two classes")
+    parameters = _complete(options, _parameters(options, labels, classifies), classifies)
+    return fitting.fit(
+        options.algorithm, classifies, parameters, features, labels, weights, progress
+    )
+
+
+def usable_columns(features: pd.DataFrame, wanted: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Also a note for each column that is left out unasked."""
     left = {name: kind for name, kind in unusable(features).items() if name not in wanted}
     notes = [f"Left out {label(n)}, which looks like {k}; --use keeps it." for n, k in left.items()]
-    return features.drop(columns=list(left)), labels, notes
+    return features.drop(columns=list(left)), notes
 
 
-def _rare_size(features: pd.DataFrame) -> int:
+def rare_size(features: pd.DataFrame) -> int:
     """Some grouping of many small categories fits any labels, and would crowd out real splits."""
     least = min(len(features) // 100, 30)
     sizes = (each.value_counts() for _, each in features.select_dtypes(exclude="number").items())
@@ -116,9 +106,10 @@ def _remarks(
             yield "A split needs a rule for each category or bin; raise --max-rules, or use cart."
 
 
-def _holds_classes(labels: "pd.Series[Any]") -> bool:
-    kind = labels.dtype.kind
-    return kind != "f" and (kind != "i" or labels.nunique() <= _MOST_CLASSES)
+def holds_classes(labels: "pd.Series[Any]", task: str | None) -> bool:
+    if task or labels.dtype.kind not in "iuf":
+        return task != "regression"
+    return bool((labels.dropna() % 1 == 0).all()) and labels.nunique() <= _MOST_CLASSES
 
 
 def _parameters(
@@ -132,85 +123,34 @@ def _parameters(
     positive = (
         classes[int(sizes.argmin())]
         if options.positive is None
-        else _class(options.positive, classes, "positive class")
+        else classes[find_class(options.positive, classes)]
     )
     parameters = options.parameters(flip=positive != classes[-1]) | {"positive": positive}
     if options.costs:
         parameters["costs"] = {
-            _class(name, classes, "class"): cost for name, cost in options.costs.items()
+            classes[find_class(name, classes, "class")]: cost
+            for name, cost in options.costs.items()
         }
     return parameters
 
 
-def _class(wanted: object, classes: list[Any], kind: str) -> Any:
-    """The class that `wanted` spells: the command line has only text."""
-    exact = [each for each in classes if str(each) == str(wanted)]
-    loose = [each for each in classes if str(each).casefold() == str(wanted).casefold()]
-    if not loose:
-        raise unknown(kind, wanted, classes)
-    return (exact or loose)[0]
-
-
-def _tree(options: TrainOptions, parameters: dict[str, Any], classifies: bool) -> Any:
-    if (options.algorithm, classifies) not in _TREES:
-        raise RulecError(f"{options.algorithm} only classifies; use cart, or --task classification")
-    estimator = _TREES[options.algorithm, classifies]()
-    options.refuse_others(parameters, set(estimator.get_params()), _task(classifies))
-    if options.algorithm == "cart" and not options.max_rules:  # A budget prunes better alone.
-        estimator.set_params(pruning="cv")
+def _complete(
+    options: TrainOptions, parameters: dict[str, Any], classifies: bool
+) -> dict[str, Any]:
+    """Refuse what the algorithm has no use for, and add the command's own defaults."""
+    known = fitting.parameter_names(options.algorithm, classifies)
+    options.refuse_others(parameters, known, "classification" if classifies else "regression")
     if options.pruning == "none":
-        parameters = parameters | dict.fromkeys({"pruning", "confidence"} & vars(estimator).keys())
-    return estimator.set_params(**parameters)
+        return parameters | dict.fromkeys({"pruning", "confidence"} & known)
+    # A budget of rules prunes better alone.
+    by_folds = options.algorithm == "cart" and not options.max_rules
+    return {"pruning": "cv", **parameters} if by_folds else parameters
 
 
-def _task(classifies: bool) -> str:
-    return "classification" if classifies else "regression"
-
-
-def _train_ensemble(
-    options: TrainOptions,
-    parameters: dict[str, Any],
-    classifies: bool,
-    frame: pd.DataFrame,
-    labels: "pd.Series[Any]",
-    weights: Floats,
-) -> LoadedModel:
-    options.refuse_others(
-        parameters, _FOR_ENSEMBLES | (_DECIDING if classifies else set()), _task(classifies)
-    )
-    deciding = Deciding(**{name: parameters.pop(name) for name in _DECIDING & parameters.keys()})
-    check_parameters(deciding)
-    features, derived, columns = read_inputs(frame, parameters.pop("derived", {}), "missing")
-    inputs = [*features, *(Feature(each.name) for each in derived)]
-    classes = tuple(sorted(labels.unique().tolist())) if classifies else ()
-    output = Output(str(labels.name), 0.0, classes, positive=deciding.positive)
-    monotone = parameters.pop("monotonic_cst", None)
-    direction, output = directions(monotone, inputs, derived, columns, output)
-    if deciding.class_weight:
-        sizes = np.bincount(np.searchsorted(classes, labels), weights).astype(float)
-        output = replace(
-            output, class_weights=tuple(class_weights(deciding, classes, sizes).tolist())
-        )
-
-    table = decode(np.column_stack(columns), inputs).fillna(np.nan)
-    table[table.columns[table.isna().all()]] = 0.0  # Boosting cannot bin an empty column.
-    folds = StratifiedKFold(parameters.pop("n_folds", 5), shuffle=True, random_state=options.seed)
-    pipeline = make_ensemble(options.algorithm, inputs, direction, output, parameters)
-    try:
-        fitted, cutoff = fit_ensemble(
-            pipeline, table, labels.to_numpy(), weights, output, deciding, folds
-        )
-    except RulecError:
-        raise
-    except ValueError as error:
-        raise RulecError(f"scikit-learn cannot train this: {error}") from None
-    imported = load(fitted)
-    (found,) = imported.ir.outputs
-    named = replace(output, value=found.value, probabilities=found.probabilities, cutoff=cutoff)
-    model = replace(
-        imported.ir,
-        features=imported.ir.features[: len(features)],
-        derived=derived,
-        outputs=(named,),
-    )
-    return LoadedModel(validate(model), None if derived else imported.source)
+def _noted(model: LoadedModel, options: TrainOptions, labels: "pd.Series[Any]") -> LoadedModel:
+    """Add what tells which of these rows were held out."""
+    assert model.ir.training
+    classes = model.ir.outputs[0].classes
+    checksum = labels_checksum(positions(labels, classes) if classes else labels.to_numpy())
+    note = replace(model.ir.training, checksum=checksum, holdout=options.holdout, seed=options.seed)
+    return LoadedModel(replace(model.ir, training=note), model.source)

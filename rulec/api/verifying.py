@@ -36,6 +36,12 @@ def verify_targets(
 ) -> Report:
     rows = None if data is None else as_frame(data)
     verifier = Verifier(
-        model.evaluator, model.fingerprint, model.source, rows, by_dialect(database), progress
+        model.evaluator,
+        model.fingerprint,
+        model.policy,
+        model.source,
+        rows,
+        by_dialect(database),
+        progress,
     )
     return verifier.verify(found)

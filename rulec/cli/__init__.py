@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -13,10 +14,13 @@ from rulec.cli import (
     compile,
     diff,
     example,
+    explain,
     git,
     lint,
     predict,
+    report,
     retrain,
+    survey,
     table,
     train,
     verify,
@@ -39,6 +43,11 @@ for command in (
     table.table,
     diff.diff,
     lint.lint,
+    explain.explain,
+    report.report,
+    report.show,
+    survey.inspect,
+    survey.compare,
     git.git_setup,
     retrain.refit,
     retrain.distill,
@@ -66,6 +75,7 @@ def _root(
 def main() -> None:
     # Being terminated then unwinds like Ctrl-C, which stops servers and removes scratch folders.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     gc.set_threshold(200_000)  # Imports and models make many objects, and hardly a cycle.
     try:
         app(prog_name="rulec")

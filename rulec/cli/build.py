@@ -26,8 +26,9 @@ def build(
     from rulec.api.verifying import verify_targets
     from rulec.cli.summaries import exit_status, show_report, show_training
     from rulec.formats.data import Data
+    from rulec.formats.glossary import find_recipe
     from rulec.formats.model_writer import dump_model
-    from rulec.recipe import find_recipe, read_recipe
+    from rulec.recipe import read_recipe
 
     recipe = read_recipe(path := find_recipe(place))
     folder, training = output or path.parent / recipe.output, None
@@ -45,7 +46,10 @@ def build(
 
         report_progress("Compiling")
         with located(path):
-            compiled = compile_targets(model, recipe.name, recipe.targets, rows, folder)
+            recipe.glossary.check_inputs(model.ir)
+            compiled = compile_targets(
+                model, recipe.name, recipe.targets, rows, folder, recipe.glossary
+            )
         written = contents_by_path(compiled, source)
         if training:
             written[folder / f"{recipe.name}.json"] = dump_model(model.ir).encode()

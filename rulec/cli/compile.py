@@ -10,9 +10,12 @@ from rulec.cli.console import (
     Label,
     ModelPath,
     Positive,
+    RecipePath,
     SqlColumns,
     SqlTable,
     Trust,
+    WithReasons,
+    context_of,
     given,
     load_with_rows,
     pairs,
@@ -53,9 +56,11 @@ def compile(
     flag_outside: Annotated[
         bool, Option("--flag-outside", help="sql: flag inputs outside what training saw.")
     ] = False,
+    reasons: WithReasons = False,
+    recipe: RecipePath = None,
     package: Annotated[str | None, Option(help="java: the package.")] = None,
     data: Annotated[
-        Path | None, Option(help="Rows, for scales, views' figures, --flag-outside and CatBoost.")
+        Path | None, Option(help="Rows, for scales, figures, reasons, --flag-outside and CatBoost.")
     ] = None,
     outcomes_only: Annotated[
         bool, Option("--outcomes-only", help="rules: leave out the probabilities.")
@@ -86,13 +91,17 @@ def compile(
     """Write a model's files for each target."""
     from rulec.api.compiling import compile_targets, contents_by_path
 
-    model, rows = load_with_rows(path, data, trust, label)
+    if recipe and not reasons:
+        raise RulecError("--recipe gives the wording for --reasons; add that, or use rulec build")
+    glossary, own_rows = context_of(path, recipe) if reasons else (None, None)
+    model, rows = load_with_rows(path, data or own_rows, trust, label)
     options = {
         "table": table,
         "keep": keep,
         "columns": pairs(column or [], "--column"),
         "form": form,
         "flag_outside": flag_outside or None,
+        "reasons": reasons or None,
         "package": package,
         **{
             option: _by_feature(texts or [], f"--{option}", model.ir)
@@ -117,7 +126,7 @@ def compile(
         "positive": positive,
     }
     shares = _share_out(given(options), targets)
-    compiled = compile_targets(model, name, shares, rows, output)
+    compiled = compile_targets(model, name, shares, rows, output, glossary)
     if check:
         stale = [each for folder, files in compiled.items() for each in files.stale(folder)]
         lines = [f"{each} is not current." for each in stale]

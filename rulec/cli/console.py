@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from rulec.api import LoadedModel
     from rulec.artifact import Files
+    from rulec.pages.presented import Presented
+    from rulec.recipe import Context
 
 _QUIET_SECONDS, _LARGE_BYTES = 5, 1 << 20
 
@@ -44,6 +46,24 @@ Types = Annotated[
     list[str] | None,
     typer.Option("--type", metavar="INPUT=integer|decimal(N)", help="Declare an input's values."),
 ]
+RecipePath = Annotated[
+    Path | None,
+    typer.Option(
+        "--recipe",
+        help="A TOML file with the wording of inputs and reasons.",
+        show_default="the recipe that names MODEL",
+    ),
+]
+WithReasons = Annotated[
+    bool, typer.Option("--reasons", help="Add the codes of a decline's reasons.")
+]
+DataPath = Annotated[Path, typer.Argument(help="A CSV file with a header.")]
+Document = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write a file: .html, .pdf, .json or .txt.")
+]
+Font = Annotated[
+    Path | None, typer.Option(help="PDF: a .ttf, .otf or .ttc file for letters that need one.")
+]
 SqlTable = Annotated[str | None, typer.Option(help="sql: the table to score.", show_default="data")]
 SqlColumns = Annotated[
     list[str] | None, typer.Option(metavar="FEATURE=COLUMN", help="sql: a feature's column.")
@@ -56,6 +76,11 @@ Database = Annotated[
         help="A PostgreSQL or MySQL server to use in place of a private one.",
     ),
 ]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
 
 
 class Exit(IntEnum):
@@ -162,3 +187,29 @@ def load_with_rows(
     table = Data(data) if data else None
     model = load(path, data=table.categories() if table else None, trust=trust)
     return model, table.with_labels(model.ir, label) if table else None
+
+
+def context_of(model: Path, recipe: Path | None) -> "Context":
+    from rulec.formats.glossary import Glossary
+    from rulec.recipe import Context, read_context, recipe_of
+
+    if recipe is None and (recipe := recipe_of(model)):
+        say(f"Using the recipe {os.path.relpath(recipe)}.")
+    return read_context(recipe) if recipe else Context(Glossary())
+
+
+def check_document(output: Path | None, *sources: Path) -> None:
+    """Before the work is done."""
+    from rulec.pages.presented import format_of
+
+    if output:
+        format_of(output)
+        for source in sources:
+            spare(source, output)
+
+
+def present(result: "Presented", output: Path | None, format: str, font: Path | None) -> None:
+    if output:
+        result.save(output, font=font)
+    with writing_output():
+        show(f"Wrote {output}.\n" if output else result.report(format))

@@ -65,7 +65,7 @@ def diff(
     trust: Trust = False,
 ) -> None:
     """Prove two models equivalent, or show what changes and for whom."""
-    from rulec.review.diff.reports import percent
+    from rulec.formats.words import percent
 
     if sql:
         if max_changed or rows:

@@ -1,17 +1,11 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from rulec.cli.console import Exit, Label, Positive, Trust, pairs, say, show
+from rulec.cli.console import Exit, Format, Label, Positive, Trust, pairs, say, show
 from rulec.errors import RulecError, located
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 def lint(

@@ -1,16 +1,30 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulec.cli.console import Exit, ModelPath, Trust, reading_with_progress, say, writing_output
-from rulec.errors import NeedsRowsError
+from rulec.cli.console import (
+    Exit,
+    ModelPath,
+    Positive,
+    RecipePath,
+    Trust,
+    WithReasons,
+    context_of,
+    reading_with_progress,
+    say,
+    writing_output,
+)
+from rulec.errors import NeedsRowsError, located
 
 if TYPE_CHECKING:
     from rulec.api import LoadedModel
+    from rulec.attribution.reasons import Reasons
     from rulec.evaluate import Answers
     from rulec.formats.data import Data
+    from rulec.recipe import Context
 
 
 def predict(
@@ -19,6 +33,9 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column to pass through.")
     ] = None,
+    reasons: WithReasons = False,
+    recipe: RecipePath = None,
+    positive: Positive = None,
     trust: Trust = False,
 ) -> None:
     """Write each row's prediction, probabilities and rule as CSV."""
@@ -26,12 +43,16 @@ def predict(
     from rulec.formats.delimited import write_cells
 
     model: LoadedModel | None = None
+    why: Reasons | None = None
     empty, refusal, refused = list[int](), None, 0
     with reading_with_progress(data) as file:
         for table, repeated in Data.in_parts(data, file):
             is_first, model = model is None, model or _load(path, table, trust)
             frame = table.for_model(model.ir).iloc[repeated:]
             answers = model.evaluator.answers(rows := model.encode(frame))
+            if reasons:
+                why = why or _reasons(model, context_of(path, recipe), positive, data)
+                answers = replace(answers, reasons=why.codes(rows, answers.predictions))
             names = table.find(keep) if keep else []
             kept = [(name, table.cells[name].to_numpy()[repeated:]) for name in names]
             with writing_output():
@@ -58,13 +79,32 @@ def _load(path: Path, first: "Data", trust: bool) -> "LoadedModel":
     return load(path, data=first.categories(in_whole_file=True), trust=trust)
 
 
+def _reasons(
+    model: "LoadedModel", context: "Context", positive: str | None, data: Path
+) -> "Reasons":
+    """A model without counts takes them from the recipe's rows, or else from all of DATA."""
+    from rulec.attribution.contributions import recorded_weights
+    from rulec.attribution.reasons import Reasons
+    from rulec.formats.data import Data
+
+    rows = None
+    if not recorded_weights(model.evaluator):
+        rows = model.encode(Data(context.data or data).for_model(model.ir))
+    with located("reasons"):
+        return Reasons.of(model.evaluator, model.policy, context.glossary, positive, rows)
+
+
 def _results(model: "LoadedModel", answers: "Answers") -> list[tuple[str, Any]]:
     from rulec.layouts.results import result_columns
 
-    names = result_columns(model.ir)
+    names = result_columns(
+        model.ir, reasons=0 if answers.reasons is None else len(answers.reasons.T)
+    )
     columns = list(zip(names["predictions"], model.outcomes(answers), strict=True))
     if answers.probabilities is not None:
         columns += zip(names["probabilities"], answers.probabilities.T, strict=True)
     if answers.rules is not None:
         columns.append((names["rules"][0], answers.rules))
+    if answers.reasons is not None:
+        columns += zip(names["reasons"], answers.reasons.T, strict=True)
     return columns

@@ -12,7 +12,7 @@ from rulec.ir import Model
 from rulec.verification.report import Report, Result, Status
 
 if TYPE_CHECKING:
-    from rulec.api.training import Training
+    from rulec.api.training import Trained
 
 _STYLES = {
     Status.AGREES: "green",
@@ -31,7 +31,7 @@ def size_of(model: Model) -> str:
     return f"a tree of {rules:,} rule{'s' * (rules > 1)} and depth {first.depth}"
 
 
-def show_training(training: "Training") -> None:
+def show_training(training: "Trained") -> None:
     print(f"Trained {size_of(training.model.ir)} on {training.rows:,} rows.")
     if figures := ", ".join(f"{name} {value:.4g}" for name, value in training.metrics.items()):
         print(f"On {training.held_out:,} rows held out: {figures}.")

@@ -24,6 +24,8 @@ class Answers:
     """The columns of all outputs, side by side."""
     scores: Floats | None = None
     rules: NDArray[np.object_] | None = None
+    reasons: NDArray[np.object_] | None = None
+    """The codes of a declined row's reasons, and then None."""
     echoes: Mapping[str, Floats] = field(default_factory=dict)
     """The predictions again, from each other entry point of a target."""
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from rulec.errors import RulecError, located, unknown
 from rulec.evaluate.rows import numbers
 from rulec.ir import Label, Model, Output
 from rulec.passes.columns import find_columns, loosely
-from rulec.passes.flatten import Ints
+from rulec.passes.flatten import Floats, Ints
 
 _Z = 1.959964
 """For intervals of 95%."""
@@ -119,6 +120,13 @@ class Truth:
     def is_labelled(self) -> bool:
         return not np.isnan(self.values).all()
 
+    @property
+    def has_own_words(self) -> bool:
+        """Whether some labels are none of the model's classes, so that rows are just bad or not."""
+        return bool(self.output.classes) and bool(
+            ((self.classes < 0) & ~np.isnan(self.values)).any()
+        )
+
     def tally(self, where: NDArray[np.bool_] | Ints | slice) -> Tally:
         values = self.values[where]
         return Tally(len(values), int((~np.isnan(values)).sum()), float(np.nansum(values)))
@@ -137,7 +145,7 @@ def training_tallies(model: Model) -> dict[str, Tally]:
     for leaf in leaves:
         if leaf.stats is None or leaf.id is None or leaf.id in found:
             return {}
-        rows, counts, _ = leaf.stats
+        rows, counts = leaf.stats.rows, leaf.stats.counts
         known = output.positive is not None and len(counts) == len(output.classes)
         bad = [
             counts[at]
@@ -146,6 +154,11 @@ def training_tallies(model: Model) -> dict[str, Tally]:
         ]
         found[leaf.id] = Tally(rows, rows * known, sum(bad))
     return found
+
+
+def labels_checksum(labels: Floats | Ints) -> int:
+    """Of each row's number, or the position of its class."""
+    return zlib.crc32(np.asarray(labels, dtype="<f8").tobytes())
 
 
 def _column(frame: pd.DataFrame, label: Any, output: Output) -> pd.Series[Any] | None:
@@ -167,6 +180,15 @@ def label_key(label: object) -> Hashable:
         if math.isfinite(number := float({"true": "1", "false": "0"}.get(text, text))):
             return number
     return text
+
+
+def find_class(wanted: object, classes: Sequence[Label], kind: str = "positive class") -> int:
+    """The place of the class that `wanted` spells: the command line has only text."""
+    exact = [at for at, each in enumerate(classes) if str(each) == str(wanted)]
+    loose = [at for at, each in enumerate(classes) if label_key(each) == label_key(wanted)]
+    if not loose:
+        raise unknown(kind, wanted, classes)
+    return (exact or loose)[0]
 
 
 def _foreign(column: pd.Series[Any], value: object, output: Output) -> RulecError:

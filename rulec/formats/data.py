@@ -165,6 +165,16 @@ class Data:
                 raise RulecError(f"{place}: a weight must be a number, zero or more")
         return values
 
+    def as_it_looks(self) -> tuple[pd.DataFrame, dict[str, str]]:
+        """Every named column; and for each that is text only by a few cells, what is wrong."""
+        columns, unread = {}, {}
+        for name, column in self.cells.items():
+            try:
+                columns[name] = self._checked(_guessed, column)
+            except RulecError as error:
+                columns[name], unread[str(name)] = column.mask(column == ""), str(error)
+        return pd.DataFrame(columns).drop(columns="", errors="ignore").infer_objects(), unread
+
     def for_training(
         self, *, label: str, ignore: Sequence[str] = ()
     ) -> tuple[pd.DataFrame, pd.Series[Any]]:

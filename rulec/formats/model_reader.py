@@ -1,6 +1,7 @@
 """A model file's text to a validated model."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import cast
 
 from pydantic import TypeAdapter
@@ -10,6 +11,7 @@ from rulec.formats import model_schema as schema
 from rulec.formats.parser import parse_formula
 from rulec.formats.schema import checked
 from rulec.ir import (
+    Candidate,
     CategorySplit,
     Ensemble,
     Expr,
@@ -23,6 +25,7 @@ from rulec.ir import (
     NumberSplit,
     Output,
     Stats,
+    Training,
     Tree,
     validate,
 )
@@ -57,7 +60,19 @@ def read_model(text: str) -> Model:
             scores=tuple(map(_expr, document["scores"])),
             outputs=tuple(map(_output, document["outputs"])),
             rule=_output(document["rule"]) if "rule" in document else None,
+            training=_training(document["training"]) if "training" in document else None,
         )
+    )
+
+
+def _training(entry: schema.TrainingEntry) -> Training:
+    return Training(
+        entry["algorithm"],
+        entry["settings"],
+        entry["checksum"],
+        entry["holdout"],
+        entry["seed"],
+        tuple(entry["costs"]),
     )
 
 
@@ -110,7 +125,13 @@ def _tree(number: int, entries: Sequence[schema.NodeEntry], inputs: Inputs) -> T
 def _node(entry: schema.NodeEntry, inputs: Inputs) -> Node:
     stats = None
     if "rows" in entry:
-        stats = Stats(entry["rows"], tuple(entry.get("counts", ())), entry.get("gain"))
+        stats = Stats(
+            entry["rows"],
+            tuple(entry.get("counts", ())),
+            entry.get("gain"),
+            entry.get("weight"),
+            tuple(starmap(Candidate, entry["candidates"])) if "candidates" in entry else (),
+        )
     if "values" in entry:
         leaf, linear = cast(schema.LeafEntry, entry), None
         if "linear" in leaf:

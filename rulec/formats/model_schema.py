@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Discriminator, Tag, with_config
+from pydantic import (
+    ConfigDict,
+    Discriminator,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    NonNegativeInt,
+    Tag,
+    with_config,
+)
 from typing_extensions import TypedDict
 
 from rulec.ir import Label, Precision, Unseen
@@ -42,9 +51,11 @@ class OutputEntry(TypedDict):
 
 
 class StatsEntry(TypedDict, total=False):
-    rows: int
-    counts: list[int]
+    rows: NonNegativeInt
+    counts: list[NonNegativeInt]
     gain: float
+    weight: NonNegativeFloat
+    candidates: list[tuple[str, float] | tuple[str, float, float]]
 
 
 @_strict
@@ -88,6 +99,16 @@ class EnsembleEntry(TypedDict):
     trees: list[list[NodeEntry]]
 
 
+@_strict
+class TrainingEntry(TypedDict):
+    algorithm: Literal["cart", "c45", "id3", "forest", "boosting"]
+    settings: dict[str, JsonValue]
+    checksum: int
+    holdout: Annotated[float, Field(ge=0, lt=1)]
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    costs: list[float]
+
+
 class Header(TypedDict):
     format: Literal["rulec-model"]
     version: int
@@ -102,4 +123,5 @@ class Document(Header):
     scores: list[str]
     formulas: list[FormulaEntry]
     precision: Precision
+    training: NotRequired[TrainingEntry]
     ensembles: list[EnsembleEntry]

@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from rulec.formats.model_schema import FORMAT, VERSION
 from rulec.formats.notation import Notation
-from rulec.ir import Feature, Formula, Leaf, Model, Node, NumberSplit, Output
+from rulec.ir import Feature, Formula, Leaf, Model, Node, NumberSplit, Output, Stats
 
 Entry = dict[str, Any]
 
@@ -41,6 +42,7 @@ def _document(model: Model, *, notes: bool) -> Entry:
         "scores": [_spell(score) for score in model.scores],
         "formulas": _formulas(model.formulas),
         "precision": model.precision,
+        **({"training": asdict(model.training)} if notes and model.training else {}),
         "ensembles": [
             {
                 "sums": ensemble.sums,
@@ -102,7 +104,16 @@ def _node(index: int, node: Node, inputs: Sequence[Feature], notes: bool) -> Ent
             entry["groups"] = [[known[code] for code in sorted(group)] for group in node.groups]
         entry["children"], entry["missing"] = node.children, node.missing
     if notes and node.stats:
-        entry |= {key: each for key, each in node.stats._asdict().items() if each not in (None, ())}
+        entry |= _stats(node.stats)
+    return entry
+
+
+def _stats(stats: Stats) -> Entry:
+    entry = {key: each for key, each in stats._asdict().items() if each not in (None, ())}
+    if stats.candidates:
+        entry["candidates"] = [
+            each[:2] if each.ratio is None else each for each in stats.candidates
+        ]
     return entry
 
 

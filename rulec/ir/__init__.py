@@ -1,15 +1,26 @@
 """The one representation that every trainer and importer makes and every target spells."""
 
 from rulec.ir.formula import Call, Expr, Formula, Name, call
-from rulec.ir.model import Ensemble, Feature, Label, Model, Output, Precision, Unseen
+from rulec.ir.model import Ensemble, Feature, Label, Model, Output, Precision, Training, Unseen
 from rulec.ir.policy import Outcome, Policy, Rule, RuleTable
 from rulec.ir.region import Box, Categories, Numbers, Region
-from rulec.ir.tree import CategorySplit, Leaf, Linear, Node, NumberSplit, Split, Stats, Tree
+from rulec.ir.tree import (
+    Candidate,
+    CategorySplit,
+    Leaf,
+    Linear,
+    Node,
+    NumberSplit,
+    Split,
+    Stats,
+    Tree,
+)
 from rulec.ir.validate import validate
 
 __all__ = [
     "Box",
     "Call",
+    "Candidate",
     "Categories",
     "CategorySplit",
     "Ensemble",
@@ -33,6 +44,7 @@ __all__ = [
     "RuleTable",
     "Split",
     "Stats",
+    "Training",
     "Tree",
     "Unseen",
     "call",

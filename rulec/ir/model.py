@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -124,6 +124,21 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Training:
+    """How one of rulec's trainers made a model, so that a report can do it again."""
+
+    algorithm: str
+    settings: Mapping[str, Any]
+    """The parameters that shape its trees, where they are not the defaults."""
+    checksum: int
+    """Of the labels, with those held out. It tells the same rows when they come again."""
+    holdout: float = 0.0
+    seed: int = 0
+    costs: tuple[float, ...] = ()
+    """Of misjudging a row of each class."""
+
+
+@dataclass(frozen=True)
 class Model:
     features: tuple[Feature, ...]
     ensembles: tuple[Ensemble, ...]
@@ -138,6 +153,7 @@ class Model:
     """Each sum is rounded to this after every tree."""
     rule: Output | None = None
     """Which rule decides, where no single tree's leaf tells. Its classes are the ids."""
+    training: Training | None = field(default=None, compare=False)
 
     @cached_property
     def inputs(self) -> tuple[Feature, ...]:

@@ -9,13 +9,29 @@ from typing import NamedTuple, TypeVar
 State = TypeVar("State")
 
 
+class Candidate(NamedTuple):
+    """The best split of one input at a node."""
+
+    input: str
+    gain: float
+    """The fall in the node's impurity."""
+    ratio: float | None = None
+    """C4.5's gain ratio."""
+
+
 class Stats(NamedTuple):
-    """What training saw at a node. It never affects an answer."""
+    """What training saw at a node. It never affects a prediction."""
 
     rows: int
+    """0 if the library did not count them."""
     counts: tuple[int, ...] = ()
     """Rows per class, unweighted."""
     gain: float | None = None
+    """A split's part in its input's importance."""
+    weight: float | None = None
+    """What a leaf's rows weighed, if that is not their number."""
+    candidates: tuple[Candidate, ...] = ()
+    """The split's own input, and then the best of the others."""
 
 
 class Linear(NamedTuple):

@@ -6,7 +6,9 @@ from rulec.formats.names import Names, shortened, snake
 from rulec.ir import Model
 
 
-def result_columns(model: Model, legal: Callable[[str], str] = str) -> dict[str, list[str]]:
+def result_columns(
+    model: Model, legal: Callable[[str], str] = str, reasons: int = 0
+) -> dict[str, list[str]]:
     """The columns that hold each kind of answer."""
     names = Names()
 
@@ -24,6 +26,8 @@ def result_columns(model: Model, legal: Callable[[str], str] = str) -> dict[str,
         ],
         "rules": [claim("rule_id")] if model.has_rules else [],
     }
+    if reasons:
+        layout["reasons"] = [claim("reason", rank + 1) for rank in range(reasons)]
     if model.scores == model.implied_scores:
         layout["scores"] = layout["probabilities" if model.is_classifier else "predictions"]
     else:

@@ -12,6 +12,7 @@ from rulec.ir import (
     Box,
     Ensemble,
     Expr,
+    Feature,
     Leaf,
     Model,
     Name,
@@ -68,6 +69,13 @@ class _Choice(NamedTuple):
     results: Sequence[Expr]
 
 
+def table_tree(table: RuleTable, inputs: Sequence[Feature]) -> Partition:
+    boxes = [rule.box for rule in table.rules]
+    with located(f"table {table.name}"):
+        most = MAX_GROWTH * (len(boxes) + 1) + 2 * sum(map(len, boxes))
+        return partition(boxes, table.ranks, inputs, most)
+
+
 class Assembly:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
@@ -78,10 +86,8 @@ class Assembly:
     def _layers(self, table: RuleTable) -> Iterator[_Layer]:
         apart = table.first_match and not table.sums
         for rules in ([rule] for rule in table.rules) if apart else [table.rules]:
-            boxes, ranks = [rule.box for rule in rules], [0] if apart else table.ranks
-            with located(f"table {table.name}"):
-                most = MAX_GROWTH * (len(rules) + 1) + 2 * sum(map(len, boxes))
-                yield _Layer(table, rules, partition(boxes, ranks, self.policy.inputs, most))
+            part = replace(table, rules=tuple(rules))
+            yield _Layer(table, rules, table_tree(part, self.policy.inputs))
 
     def overlaps(self) -> Iterator[Overlap]:
         for _, rules, found in (*self._deciding, *self._adding):

@@ -1,7 +1,7 @@
 """Which values lead where: the regions of a split's branches, and of whole paths."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rulec.ir import (
@@ -27,6 +27,13 @@ Restrict = Callable[[int, Region], Region]
 class Branch(NamedTuple):
     child: int
     region: Region
+
+
+class Step(NamedTuple):
+    split: int
+    input: int
+    region: Region
+    child: int
 
 
 def unrestricted(index: int, region: Region) -> Region:
@@ -106,6 +113,17 @@ def reachable(
         yield index, box
         if not isinstance(node := tree.nodes[index], Leaf):
             pending += reversed(narrowed(node, inputs, box, restrict).items())
+
+
+def path_of(tree: Tree, inputs: Sequence[Feature], values: Iterable[float]) -> list[Step]:
+    """The way of a row of encoded inputs. It ends early at a value that has no answer."""
+    steps, at, row = list[Step](), 0, list(values)
+    while not isinstance(node := tree.nodes[at], Leaf):
+        found = (b for b in branches(node, inputs[node.input]) if row[node.input] in b.region)
+        if (taken := next(found, None)) is None:
+            break
+        steps.append(Step(at, node.input, taken.region, at := taken.child))
+    return steps
 
 
 def cuts_by_input(model: Model) -> dict[int, set[float]]:

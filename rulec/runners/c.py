@@ -40,6 +40,7 @@ def driver_view(job: Run) -> dict[str, object]:
         "name": manifest.name,
         "NAME": manifest.name.upper(),
         "signature": manifest.signature,
+        "reasons": manifest.reasons,
         "rows": len(job.frame),
         "constants": manifest.details["constants"],
     }

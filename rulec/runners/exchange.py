@@ -3,11 +3,13 @@
 `rows.bin` holds doubles, row after row; in a text column, each is a place in `words.bin`, whose
 UTF-8 words end in a zero byte. For each row, `answers.bin` has the predictions from each entry
 point, the probabilities and the scores. `rules.bin` has each row's rule id, like a word,
-and `labels.bin` the classes.
+`reasons.bin` its four reason codes, and `labels.bin` the classes.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
+from rulec.artifact import MOST_REASONS
 from rulec.errors import RulecError
 from rulec.evaluate import Answers
 from rulec.evaluate.rows import words
@@ -40,6 +42,10 @@ def _read_words(job: Run, name: str) -> list[str]:
     return (job.scratch / name).read_bytes().decode(errors="replace").split("\0")[:-1]
 
 
+def _read_texts(job: Run, name: str) -> NDArray[np.object_]:
+    return np.array([each or None for each in _read_words(job, name)], dtype=object)
+
+
 def read_answers(job: Run, *other_entries: str) -> Answers:
     signature = job.manifest.signature
     outputs = len(signature.classes)
@@ -52,14 +58,11 @@ def read_answers(job: Run, *other_entries: str) -> Answers:
     predictions, echo, probabilities, scores = np.hsplit(table.reshape(-1, ends[-1]), ends[:-1])
     if signature.classes[0]:
         predictions, echo = (np.where(each == -1, np.nan, each) for each in (predictions, echo))
-    rules = None
-    if signature.rules:
-        ids = _read_words(job, "rules.bin")
-        rules = np.array([each or None for each in ids], dtype=object)
     return Answers(
         predictions,
         probabilities if signature.probabilities else None,
         scores if signature.scores else None,
-        rules,
+        _read_texts(job, "rules.bin") if signature.rules else None,
+        _read_texts(job, "reasons.bin").reshape(-1, MOST_REASONS) if job.manifest.reasons else None,
         echoes=dict(zip(other_entries, np.hsplit(echo, len(other_entries)), strict=True)),
     )

@@ -26,6 +26,7 @@ def run(job: Run) -> Answers:
     driver = render(
         "drivers/java.java.j2",
         signature=job.manifest.signature,
+        reasons=job.manifest.reasons,
         rows=len(job.frame),
         **job.manifest.details,
     )

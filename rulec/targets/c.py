@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 from rulec.artifact import Files
+from rulec.attribution.lowering import reasons_model
+from rulec.attribution.reasons import Reasons
+from rulec.ir import Model
 from rulec.ir.formula import operations
 from rulec.layouts.tabulate import prepare
 from rulec.render import render
 from rulec.search.branches import Branches
 from rulec.search.walks import ValueWalks
 from rulec.targets.c_literals import LITERALS, hexadecimal, string
-from rulec.targets.curly import Constants, CurlyNotation, Plan
-from rulec.targets.target import Job, Options, Target
+from rulec.targets.curly import Constants, CurlyNotation, Plan, comment_on
+from rulec.targets.target import Job, ReasonOptions, Target
 
 _BATCH_BYTES, _SPARE_BYTES = 34 << 10, 2 << 10
 """The stack for the rows that a batch holds at a time, and for what a compiler spills."""
@@ -45,8 +48,18 @@ class _Notation(CurlyNotation):
     IS_NAN = "isnan({})"
 
 
-def _emit(job: Job, _: Options) -> Files:
-    model, name = prepare(job.model), job.name
+def _emit(job: Job, options: ReasonOptions) -> Files:
+    reasons = job.reasons(options)
+    contents, constants = _sources(job.model, job.name, job.fingerprint, reasons)
+    if reasons:
+        contents |= _sources(reasons_model(reasons), f"{job.name}_reasons", job.fingerprint)[0]
+    return job.files(contents, reasons=reasons, constants=constants.public)
+
+
+def _sources(
+    model: Model, name: str, fingerprint: str, reasons: Reasons | None = None
+) -> tuple[dict[str, bytes], Constants]:
+    model = prepare(model)
     constants = Constants(model, f"{name.upper()}_", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
     helpers = {"*": "product", "min": "smaller", "max": "larger", "nonzero": "nonzero"}
     functions = {op: f"{name}_{helper}({{}})" for op, helper in helpers.items()}
@@ -63,7 +76,9 @@ def _emit(job: Job, _: Options) -> Files:
     view = {
         "name": name,
         "NAME": name.upper(),
-        "fingerprint": job.fingerprint,
+        "fingerprint": fingerprint,
+        "reasons": reasons,
+        "comment": comment_on,
         "model": model,
         "constants": constants,
         "plan": plan,
@@ -73,13 +88,11 @@ def _emit(job: Job, _: Options) -> Files:
         "words": [(index, string(text.decode()), code) for index, text, code in words],
         **LITERALS,
     }
-    return job.files(
-        {
-            f"{name}.h": render("c/header.h.j2", **view),
-            f"{name}.c": render("c/source.c.j2", **view),
-        },
-        constants=constants.public,
-    )
+    contents = {
+        f"{name}.h": render("c/header.h.j2", **view),
+        f"{name}.c": render("c/source.c.j2", **view),
+    }
+    return contents, constants
 
 
-TARGET = Target(Options, _emit)
+TARGET = Target(ReasonOptions, _emit)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rulec.formats.names import Names, snake
 from rulec.formats.notation import Comparison, Notation, label, word
+from rulec.formats.words import visible
 from rulec.ir import Categories, Expr, Feature, Model, Region
 from rulec.ir.formula import needed
 from rulec.layouts.branches import Choice, is_readable, nest
@@ -32,6 +33,11 @@ class Block(NamedTuple):
 def comment(text: str) -> str:
     """`text`, made unable to end a comment or to form a trigraph or a Unicode escape."""
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)|(?<=\\)(?=u)", " ", text)
+
+
+def comment_on(text: str) -> str:
+    """A user's sentence, on one line."""
+    return comment(visible(text))
 
 
 def wrapped(condition: str) -> str:

@@ -9,13 +9,15 @@ import numpy as np
 from pydantic import AfterValidator
 
 from rulec.artifact import Files
+from rulec.attribution.lowering import reasons_model
+from rulec.attribution.reasons import Reasons
 from rulec.errors import RulecError
 from rulec.formats.names import Names, pascal
-from rulec.ir import Feature, Label
+from rulec.ir import Feature, Label, Model
 from rulec.layouts.tabulate import prepare
 from rulec.render import render
-from rulec.targets.curly import Constant, Constants, CurlyNotation, Plan
-from rulec.targets.target import Job, Options, Target
+from rulec.targets.curly import Constant, Constants, CurlyNotation, Plan, comment_on
+from rulec.targets.target import Job, ReasonOptions, Target
 
 _KEYWORDS = frozenset(
     """_ abstract assert boolean break byte case catch char class const continue default
@@ -51,7 +53,7 @@ def _check_package(package: str | None) -> str | None:
     return package or None
 
 
-class JavaOptions(Options):
+class JavaOptions(ReasonOptions):
     package: Annotated[str | None, AfterValidator(_check_package)] = None
 
 
@@ -109,22 +111,49 @@ def _parts(plan: Plan) -> list[list[Constant]]:
 
 
 def _emit(job: Job, options: JavaOptions) -> Files:
-    model, name = prepare(job.model), pascal(job.name)
-    if len(model.features) > _MOST_FEATURES:
+    if len(job.model.features) > _MOST_FEATURES:
         raise RulecError(f"a Java class has room for {_MOST_FEATURES:,} features; use the target c")
-    place_of = {each.name: place for place, each in enumerate(model.features)}
-    constants = Constants(model, "", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
+    name, reasons = pascal(job.name), job.reasons(options)
+    classes = {name: (job.model, reasons)}
+    if reasons:
+        classes[f"{name}Reasons"] = reasons_model(reasons), None
+    sources = {
+        f"{each}.java": _source(prepare(model), each, options.package, job.fingerprint, own)
+        for each, (model, own) in classes.items()
+    }
+    return job.files(
+        sources,
+        reasons=reasons,
+        java_class=".".join(filter(None, (options.package, name))),
+        fields=_fields(job.model),
+        constants=_named(job.model).public,
+    )
+
+
+def _named(model: Model) -> Constants:
+    return Constants(model, "", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
+
+
+def _fields(model: Model) -> list[str]:
     names = Names(_KEYWORDS)
-    fields = [names.claim(_field(each, index)) for index, each in enumerate(model.features)]
-    plan = Plan(model, _Notation(constants, _FUNCTIONS))
+    return [names.claim(_field(each, index)) for index, each in enumerate(model.features)]
+
+
+def _source(
+    model: Model, name: str, package: str | None, fingerprint: str, reasons: Reasons | None
+) -> bytes:
+    place_of = {each.name: place for place, each in enumerate(model.features)}
+    plan = Plan(model, _Notation(constants := _named(model), _FUNCTIONS))
     source = render(
         "java/class.java.j2",
         name=name,
-        package=options.package,
-        fingerprint=job.fingerprint,
+        package=package,
+        fingerprint=fingerprint,
+        reasons=reasons,
+        comment=comment_on,
         model=model,
         constants=constants,
-        fields=fields,
+        fields=_fields(model),
         plan=plan,
         parts=_parts(plan),
         per_method=_PER_METHOD,
@@ -133,13 +162,7 @@ def _emit(job: Job, options: JavaOptions) -> Files:
         packed=_packed,
         packed_text=_packed_text,
     )
-    qualified = ".".join(filter(None, (options.package, name)))
-    return job.files(
-        {f"{name}.java": _ascii(source)},
-        java_class=qualified,
-        fields=fields,
-        constants=constants.public,
-    )
+    return _ascii(source)
 
 
 TARGET = Target(JavaOptions, _emit)

@@ -3,8 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from rulec.trainers.fitted import Fitted
 from rulec.trainers.growth.grown import LEAF, Grown, children_of, node_totals, reachable
 from rulec.trainers.inputs import Coding, merge_rare, read_inputs, with_derived
 from rulec.trainers.monotone import directions, held_in_order
+from rulec.trainers.record import describe
 from rulec.trainers.sample import Sample, held_out
 from rulec.trainers.settings import Growing, check_parameters
 
@@ -30,6 +31,8 @@ Progress = Callable[[str], None]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
+    algorithm: ClassVar[str]
+
     def fit(
         self,
         X: Table,
@@ -75,7 +78,10 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         leaves = tree.leaf_of if len(tree.leaf_of) == len(sample) else sample.leaves(tree)
         counts = node_totals(tree, leaves, sample.groups, None, width).astype(np.int64)
         tree = tree._replace(leaf_of=np.zeros(0, dtype=np.int64))
-        fitted = Fitted(features, derived, codings, output, tree, self._answers(tree), counts)
+        training = describe(self.algorithm, self._changed_parameters(), output, labels)
+        fitted = Fitted(
+            features, derived, codings, output, tree, self._answers(tree), counts, training
+        )
         self._fitted = self._decide(fitted, sample, report)
         self.n_features_in_ = len(features)
         self.__dict__.pop("feature_names_in_", None)
@@ -133,6 +139,15 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _known_labels(self, y: "pd.Series[Any]", output: Output) -> NDArray[Any]: ...
+
+    def _changed_parameters(self) -> dict[str, Any]:
+        """Pruning by folds is given as the alpha that it chose."""
+        now: dict[str, Any] = {
+            each.name: (getattr(self, each.name), each.default) for each in fields(self)
+        }
+        if self.pruning == "cv":
+            now |= {"pruning": (None, None), "ccp_alpha": (self.ccp_alpha_, 0.0)}
+        return {name: got for name, (got, usual) in now.items() if not np.array_equal(got, usual)}
 
     def _answers(self, tree: Grown) -> Ints:
         return np.zeros(len(tree.kind), dtype=np.int64)

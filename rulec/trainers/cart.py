@@ -47,6 +47,7 @@ def grow_cart(sample: Sample, limits: Limits, *, entropy: bool, max_bins: int | 
 
     tree = resized(tree._replace(members=members), nodes)
     tree.gain[:] *= unit
+    tree.candidates[:, :, 1] *= unit
     leaves = np.flatnonzero(tree.kind == LEAF)
     leaves, leaf_of = leaves[np.argsort(places[leaves, 2])], np.empty(count, dtype=np.int64)
     leaf_of[order[0]] = np.repeat(leaves, np.diff(places[leaves, 2], append=count))

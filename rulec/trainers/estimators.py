@@ -48,6 +48,7 @@ def _limits(estimator: TreeEstimator, sample: Sample) -> Limits:
 class CARTClassifier(TreeClassifier):
     """Two-way splits. Categories split as sets, and missing values get a learned side."""
 
+    algorithm = "cart"
     criterion: Literal["gini", "entropy"] = "gini"
     max_bins: Bins | None = None
 
@@ -60,6 +61,7 @@ class CARTClassifier(TreeClassifier):
 class CARTRegressor(RegressorMixin, TreeEstimator):  # type: ignore[misc]
     """CART for a quantity."""
 
+    algorithm = "cart"
     criterion: Literal["squared_error"] = "squared_error"
     max_bins: Bins | None = None
 
@@ -90,6 +92,7 @@ def _rules(estimator: TreeClassifier, sample: Sample, *, by_ratio: bool) -> Rule
 class C45Classifier(TreeClassifier):
     """Gain ratio, a branch per category, and pessimistic pruning. The defaults are J48's."""
 
+    algorithm = "c45"
     min_samples_leaf: Rows = 2
     confidence: Annotated[float, Field(gt=0, le=0.5)] | None = 0.25
     subtree_raising: bool = True
@@ -103,6 +106,7 @@ class C45Classifier(TreeClassifier):
 class ID3Classifier(TreeClassifier):
     """Information gain and a branch per category. Numbers are binned at edges in the model."""
 
+    algorithm = "id3"
     n_bins: Annotated[int, Field(ge=2, le=1000)] = 5
     binning: Literal["quantile", "uniform"] = "quantile"
     bin_edges: Any = None

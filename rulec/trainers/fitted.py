@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from rulec.evaluate.predictor import Predictor
 from rulec.evaluate.rows import Table, encode
 from rulec.ir import (
+    Candidate,
     CategorySplit,
     Feature,
     Formula,
@@ -20,6 +21,7 @@ from rulec.ir import (
     Output,
     Split,
     Stats,
+    Training,
     Tree,
 )
 from rulec.passes.flatten import Floats, Ints
@@ -41,6 +43,7 @@ class Fitted:
     """Each node's class."""
     counts: Ints
     """The training rows of each class at each node, unweighted."""
+    training: Training
 
     def leaves(self, table: Table) -> Ints:
         rows = encode(table, self.features, self._unused)
@@ -63,18 +66,35 @@ class Fitted:
     @cached_property
     def model(self) -> Model:
         tree, values, counts = self.tree, self.tree.value.tolist(), self.counts.tolist()
+        weights, contested = tree.weight.tolist(), (tree.candidates[:, 0, 2] > 0).tolist()
         gains, kinds, answers = (tree.gain / tree.weight[0]).tolist(), tree.kind.tolist(), []
 
         def expand(node: int) -> tuple[Node, Mapping[int, int]]:
             stats = Stats(sum(counts[node]), tuple(counts[node]) if self.output.classes else ())
             if kinds[node] == LEAF:
                 answers.append(int(self.answers[node]))
-                return Leaf(tuple(values[node]), stats), {}
-            split = self._split(node)._replace(stats=stats._replace(gain=gains[node]))
+                weight = None if weights[node] == stats.rows else weights[node]
+                return Leaf(tuple(values[node]), stats._replace(weight=weight)), {}
+            rivals = self._candidates(node) if contested[node] else ()
+            stats = stats._replace(gain=gains[node], candidates=rivals)
+            split = self._split(node)._replace(stats=stats)
             return split, dict(enumerate(children_of(tree, node)))
 
         grown = Tree.grow(0, expand)
-        return single_tree_model(self.features, self.derived, grown, self.output, answers)
+        model = single_tree_model(self.features, self.derived, grown, self.output, answers)
+        return replace(model, training=self.training)
+
+    def _candidates(self, node: int) -> tuple[Candidate, ...]:
+        names = [each.name for each in self.features] + [name for name, _ in self.derived]
+        by_ratio, own = self.training.algorithm == "c45", names[self.tree.column[node]]
+        found = (
+            Candidate(
+                names[int(at)], float(f"{gain:.6g}"), float(f"{merit:.6g}") if by_ratio else None
+            )
+            for at, gain, merit in self.tree.candidates[node].tolist()
+            if merit > 0
+        )
+        return tuple(sorted(found, key=lambda each: each.input != own))
 
     def _split(self, node: int) -> Split:
         tree = self.tree

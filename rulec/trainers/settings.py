@@ -1,6 +1,6 @@
 """The estimators' parameters, declared once for scikit-learn, validation and recipes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -56,6 +56,9 @@ class Deciding:
     approval_rate: Share | None = None
 
 
+DECIDING = frozenset(each.name for each in fields(Deciding))
+
+
 def check_parameters(estimator: Any) -> None:
     with checked():
         valid = _schema(estimator.__class__).model_validate(vars(estimator), strict=False)
@@ -69,5 +72,5 @@ def check_parameters(estimator: Any) -> None:
 @cache
 def _schema(kind: type) -> type[BaseModel]:
     hints = get_type_hints(kind, include_extras=True)
-    fields: dict[str, Any] = {name: (hints[name], ...) for name in kind.__dataclass_fields__}  # type: ignore[attr-defined]
-    return create_model(kind.__name__, __config__=ConfigDict(allow_inf_nan=False), **fields)
+    declared: dict[str, Any] = {each.name: (hints[each.name], ...) for each in fields(kind)}
+    return create_model(kind.__name__, __config__=ConfigDict(allow_inf_nan=False), **declared)

@@ -45,6 +45,8 @@ def compare(truth: Answers, got: Answers, bounds: Bounds, fixed: FixedPoint | No
         wrong["scores"] = _differ(truth.scores, got.scores, score_unit)
     if truth.rules is not None and got.rules is not None:
         wrong["rule"] = truth.rules != got.rules
+    if truth.reasons is not None and got.reasons is not None:
+        wrong["reasons"] = (truth.reasons != got.reasons).any(axis=1)
     return Comparison(wrong, np.asarray(ties.any(axis=1)), np.asarray(undecided.any(axis=1)))
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from rulec.evaluate import Answers, Evaluator
 from rulec.formats.notation import Notation, label, word
-from rulec.ir import Feature, Leaf, Model, Tree
+from rulec.ir import Feature, Model, Tree
 from rulec.passes.flatten import Floats
-from rulec.passes.paths import branches
+from rulec.passes.paths import path_of
 
 _LONGEST_PATH = 12
 
@@ -43,6 +43,9 @@ def told(model: Model, answers: Answers, row: int, kind: str) -> str:
         return (
             "none" if answers.rules is None or not answers.rules[row] else str(answers.rules[row])
         )
+    if kind == "reasons":
+        codes = [] if answers.reasons is None else answers.reasons[row]
+        return ", ".join(word(str(each)) for each in codes if each is not None) or "none"
     tables = {"probabilities": answers.probabilities, "scores": answers.scores, **answers.echoes}
     table = tables.get(kind, answers.predictions)
     values = [] if table is None else table[row].tolist()
@@ -65,13 +68,11 @@ def telling_path(evaluator: Evaluator, row: Floats) -> tuple[int | None, list[st
 
 
 def _path(tree: Tree, inputs: Sequence[Feature], values: Floats) -> tuple[list[str], float]:
-    steps, gap, node = [], math.inf, tree.nodes[0]
-    while not isinstance(node, Leaf):
-        feature, value = inputs[node.input], float(values[node.input])
-        if not (taken := [each for each in branches(node, feature) if value in each.region]):
-            break
-        child, region = taken[0]
-        steps.append(Notation().conjunction(inputs, {node.input: region}))
-        gaps = [abs(value - cut) / math.ulp(cut) for cut in getattr(node, "cuts", ())]
-        gap, node = min([gap, *gaps]), tree.nodes[child]
-    return steps, gap
+    steps = path_of(tree, inputs, row := values.tolist())
+    gaps = (
+        abs(row[step.input] - cut) / math.ulp(cut)
+        for step in steps
+        for cut in getattr(tree.nodes[step.split], "cuts", ())
+    )
+    texts = [Notation().conjunction(inputs, {step.input: step.region}) for step in steps]
+    return texts, min([math.inf, *gaps])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rulec.artifact import FixedPoint
+from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.rows import decode, encode, normalize, select
@@ -62,6 +65,12 @@ class Trial:
     @cached_property
     def bounds(self) -> Bounds:
         return Bounds(self.evaluator, self.rows, self.truth)
+
+    def with_reasons(self, reasons: Reasons, got: Answers) -> Trial:
+        """They are held to the target's own decisions, which a near tie leaves open."""
+        trial, decided = copy(self), np.where(self.truth.valid[:, None], got.predictions, np.nan)
+        trial.truth = replace(self.truth, reasons=reasons.codes(self.rows, decided))
+        return trial
 
     def compare(self, got: Answers, fixed: FixedPoint | None = None) -> Comparison:
         return compare(self.truth, got, self.bounds, fixed)

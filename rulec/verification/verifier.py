@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rulec.artifact import MANIFEST_SUFFIX, Manifest, Signature
+from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
 from rulec.errors import MissingToolError, RulecError, unknown
 from rulec.evaluate import Answers, Evaluator
@@ -16,6 +17,8 @@ from rulec.evaluate.source import Source
 from rulec.files import read_text
 from rulec.formats.model_writer import fingerprint
 from rulec.formats.rules.files import read_table
+from rulec.formats.words import listed
+from rulec.ir import Policy
 from rulec.passes.grid import Grid
 from rulec.runners import RUNNERS, VIEWS, Run
 from rulec.runners.c_fixed import Simulated
@@ -51,6 +54,7 @@ def find_targets(folder: Path) -> Found:
 class Verifier:
     evaluator: Evaluator
     fingerprint: str
+    policy: Policy | None
     source: Source | None
     data: pd.DataFrame | None
     databases: Mapping[str, str]
@@ -69,6 +73,7 @@ class Verifier:
         views = [m.target for _, m in found if m.target in VIEWS and m.fingerprint in ours]
         if len(views) == len(found):
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
+        with_reasons = [m.title for _, m in found if m.reasons and m.fingerprint in ours]
         return Report(
             self.source.title() if self.source else "rulec's own evaluator",
             tuple(
@@ -82,6 +87,7 @@ class Verifier:
                     for each in views
                 ),
                 *(f"Left out {name}, which is another model." for name in sorted(names - own)),
+                *[f"Reason codes are compared too, in {listed(with_reasons)}."] * bool(with_reasons),
                 *self._servers(found),
                 *self._caveats(),
             ),
@@ -120,6 +126,9 @@ class Verifier:
         self.progress(f"Running {manifest.title} on {len(trial.rows):,} rows")
         try:
             got = self._run(folder, manifest, trial)
+            if current and manifest.reasons:
+                reasons = Reasons.from_basis(self.evaluator, self.policy, manifest.reasons)
+                trial = trial.with_reasons(reasons, got)
         except MissingToolError as error:
             return replace(result, status=Status.NOT_RUN, notes=(str(error),))
         except RulecError as error:

@@ -28,7 +28,7 @@ def classifier(estimator: Any, table: Table, into: Assembly) -> Head:
         values = np.where(
             votes[:, None] == estimator.classes_, weight, -1 / max(count - 1, 1) * weight
         )
-        trees.append(convert_tree(each, values[:, 1:] if count == 2 else values))
+        trees.append(convert_tree(each, values[:, 1:] if count == 2 else values, say=weight))
     require_numbers(estimator.predict, columns, table.sparse)
     sums = into.add(trees, columns, [0.0] * (1 if count == 2 else count))
     if count == 1:
@@ -45,7 +45,8 @@ def classifier(estimator: Any, table: Table, into: Assembly) -> Head:
 def regressor(estimator: Any, table: Table, into: Assembly) -> Head:
     """The first of the sorted predictions at which the running weight reaches half the total."""
     columns = into.inputs.of(estimator, table)
-    trees = [convert_tree(each, each.value) for each in map(structure, estimator.estimators_)]
+    members = zip(map(structure, estimator.estimators_), estimator.estimator_weights_, strict=False)
+    trees = [convert_tree(each, each.value, say=weight) for each, weight in members]
     require_numbers(estimator.predict, columns, table.sparse)
     values = [into.add([each], columns, [0.0])[0] for each in trees]
     weights: list[Expr] = estimator.estimator_weights_[: len(trees)].tolist()

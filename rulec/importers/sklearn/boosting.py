@@ -31,7 +31,7 @@ def gradient(estimator: Any, table: Table, into: Assembly) -> Head:
     columns = into.inputs.of(estimator, table)
     by_score = [
         [
-            convert_tree(each, estimator.learning_rate * each.value)
+            convert_tree(each, estimator.learning_rate * each.value, say=None)
             for each in map(structure, members)
         ]
         for members in estimator.estimators_.T

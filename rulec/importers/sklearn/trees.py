@@ -56,30 +56,49 @@ def check_links(is_split: Any, left: Any, right: Any, feature: Any, width: int) 
         raise RulecError("a split reads a feature that does not exist")
 
 
-def convert_tree(tree: Any, values: Floats, inputs: Any = None) -> Tree:
-    """`values` has a row for each node. `inputs` are the columns that the tree was given."""
-    stats, is_leaf = cache(Stats), tree.children_left == -1
+def convert_tree(tree: Any, values: Floats, inputs: Any = None, say: float | None = 1.0) -> Tree:
+    """`values` has a row for each node. `inputs` are the columns that the tree was given.
+
+    Its gains are scaled to add up to `say`, which is its part in `feature_importances_`.
+    """
+    is_leaf = tree.children_left == -1
     columns = (
         tree.feature if inputs is None else np.take(inputs, np.where(is_leaf, 0, tree.feature)),
         through_float32(tree.threshold),
         tree.children_left,
         tree.children_right,
         np.where(tree.missing_go_to_left, tree.children_left, tree.children_right),
-        tree.n_node_samples,
     )
     leaves = map(tuple, values.reshape(len(values), -1)[is_leaf].tolist())
     nodes: list[Node] = []
-    for index, cut, left, right, missing, rows in zip(*(c.tolist() for c in columns), strict=True):
+    fields = zip(*(each.tolist() for each in columns), _statistics(tree, say), strict=True)
+    for index, cut, left, right, missing, stats in fields:
         if left == -1:
-            nodes.append(Leaf(next(leaves), stats(rows)))
+            nodes.append(Leaf(next(leaves), stats))
         elif cut == math.inf:  # This splits off the missing values alone.
-            nodes.append(NumberSplit(index, (), (left,), right, stats(rows)))
+            nodes.append(NumberSplit(index, (), (left,), right, stats))
         else:
-            nodes.append(NumberSplit(index, (cut,), (left, right), missing, stats(rows)))
+            nodes.append(NumberSplit(index, (cut,), (left, right), missing, stats))
     stored = tree.__getstate__()["nodes"]
     if "split_kind" in stored.dtype.names and stored["split_kind"].max() >= _BY_SET:
         return _with_sets(nodes, stored)
     return Tree(tuple(nodes))
+
+
+def _statistics(tree: Any, say: float | None) -> list[Stats]:
+    weights, is_leaf = tree.weighted_n_node_samples, tree.children_left == -1
+    with np.errstate(all="ignore"):
+        impurity = weights * tree.impurity / weights[0]
+        gains = impurity - impurity[tree.children_left] - impurity[tree.children_right]
+        gains = np.where(is_leaf | ~np.isfinite(gains), 0, gains)
+    if say is not None and gains.sum() > 0:
+        gains *= say / gains.sum()
+    at_leaf = cache(lambda rows, weight: Stats(rows, weight=None if weight == rows else weight))
+    columns = is_leaf, tree.n_node_samples, np.nan_to_num(weights).clip(min=0), gains
+    return [
+        at_leaf(rows, weight) if leaf else Stats(rows, (), gain)
+        for leaf, rows, weight, gain in zip(*(each.tolist() for each in columns), strict=True)
+    ]
 
 
 def _with_sets(nodes: Sequence[Node], stored: Any) -> Tree:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulec.importers.floats import below_float32
 from rulec.importers.folding.maps import at_most
 from rulec.importers.linked import Fork, check_fields, linked_tree
-from rulec.ir import Leaf, Numbers, Tree
+from rulec.ir import Leaf, Numbers, Stats, Tree
 
 Singles = NDArray[np.float32]
 
@@ -46,13 +46,15 @@ def convert_tree(tree: Mapping[str, Any], weigh: Callable[[Singles], Singles]) -
         if link < 0:
             raise IndexError(f"the node {link}")
         if lefts[link] == -1:
-            return Leaf(tuple(values[rights[link] if listed else link]))
+            stats = Stats(0, weight=max(float(tree["sum_hessian"][link]), 0.0))
+            return Leaf(tuple(values[rights[link] if listed else link]), stats)
         missing = bool(tree["default_left"][link])
         if tree["split_type"][link]:
             left = ~_truncating_to(groups[link], missing=not missing)
         else:
             left = at_most(cuts[link], missing=missing)
-        return tree["split_indices"][link], left, lefts[link], rights[link], None
+        stats = Stats(0, gain=float(tree["loss_changes"][link]))
+        return tree["split_indices"][link], left, lefts[link], rights[link], stats
 
     return linked_tree(0, node_at)
 

@@ -8,6 +8,7 @@ from rulec.errors import unknown
 from rulec.evaluate.tallies import Tally
 from rulec.formats.markdown import cell, code, prose
 from rulec.formats.notation import label, word
+from rulec.formats.words import counted, percent
 from rulec.ir import Label
 from rulec.render import render
 from rulec.review.diff.change import Change, Impact, Kind, Region, Said, Verdict
@@ -58,17 +59,6 @@ def write_report(change: Change, format: str, limit: int) -> str:
     ).decode()
 
 
-def percent(share: float) -> str:
-    """Never 0.0% for some rows, or 100.0% for not all."""
-    text = f"{share:.1%}"
-    hidden = 0 < share < 1 and text in ("0.0%", "100.0%")
-    return text if not hidden else "under 0.1%" if share < 0.5 else "over 99.9%"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _summary(change: Change) -> str:
     if change.verdict is Verdict.EQUIVALENT:
         return "the outputs are the same for every input" + (
@@ -76,7 +66,7 @@ def _summary(change: Change) -> str:
         )
     found = {region.kind for region in change.regions}
     if impact := change.impact:
-        rows = f"the outcome changes for {impact.changed:,} of {_counted(impact.rows, 'row')}"
+        rows = f"the outcome changes for {impact.changed:,} of {counted(impact.rows, 'row')}"
         rows += f" ({percent(impact.share)})" if impact.changed else ""
         rows += f", and only the score for {impact.score_only:,}" if impact.score_only else ""
         if Kind.OUTCOME in found and not impact.changed and change.verdict is Verdict.DIFFERENT:
@@ -118,7 +108,7 @@ def _swaps(impact: Impact) -> list[tuple[str, str]]:
 
 
 def _tally(tally: Tally, *, interval: bool = False) -> str:
-    rows = _counted(tally.rows, "row")
+    rows = counted(tally.rows, "row")
     if tally.mean is None:
         return rows
     among = f" of the {tally.labelled:,} with a label" * (tally.labelled < tally.rows)
@@ -135,7 +125,7 @@ def _section(change: Change, kind: Kind, limit: int) -> Section | None:
         return Section(kind, f"{what} for inputs such as these", entries[:3], "")
     more = "more than " * (kind in change.unlisted)
     rest = "and more" if more else f"and {len(regions) - limit:,} more" * (len(regions) > limit)
-    return Section(kind, f"{what} in {more}{_counted(len(regions), 'region')}", entries, rest)
+    return Section(kind, f"{what} in {more}{counted(len(regions), 'region')}", entries, rest)
 
 
 def _entry(region: Region, impact: Impact | None) -> Entry:

@@ -64,7 +64,10 @@ def run(job: Run) -> Answers:
         for column, classes in zip(columns("predictions"), signature.classes, strict=True)
     ]
     rules = np.array(columns("rules")[0], dtype=object) if signature.rules else None
-    return Answers(np.column_stack(predictions), numbers("probabilities"), numbers("scores"), rules)
+    reasons = np.array(columns("reasons"), dtype=object).T if job.manifest.reasons else None
+    return Answers(
+        np.column_stack(predictions), numbers("probabilities"), numbers("scores"), rules, reasons
+    )
 
 
 def _script(job: Run) -> Script:

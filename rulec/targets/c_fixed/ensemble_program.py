@@ -5,8 +5,8 @@ from functools import cached_property
 
 from rulec.errors import RulecError
 from rulec.ir import Call, Expr, call
+from rulec.passes.affine import affine_forms
 from rulec.passes.contest import find_contest, find_logits
-from rulec.targets.c_fixed.affine import affine_forms
 from rulec.targets.c_fixed.branches import can_branch
 from rulec.targets.c_fixed.outputs import PROBABILITY_SCALE
 from rulec.targets.c_fixed.parts import Part, linked

@@ -11,8 +11,8 @@ from rulec.evaluate.formulas import Scope
 from rulec.evaluate.intervals import INTERVALS, Interval, interval
 from rulec.ir import Expr, Model
 from rulec.ir.formula import operations
+from rulec.passes.affine import affine_forms
 from rulec.passes.flatten import Flat
-from rulec.targets.c_fixed.affine import affine_forms
 
 PROBABILITY_SCALE = 2**15
 _TREE_BITS, _ENSEMBLE_BITS = 29, 20

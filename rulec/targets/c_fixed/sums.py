@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from rulec.passes.affine import Affine, leaf_terms
 from rulec.passes.flatten import Flat, Floats, Ints
-from rulec.targets.c_fixed.affine import Affine, leaf_terms
 from rulec.targets.c_fixed.columns import Column, working_type
 from rulec.targets.c_fixed.entries import entry_columns
 

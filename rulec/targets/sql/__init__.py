@@ -10,7 +10,7 @@ from rulec.targets.target import Job, Target
 
 _UNUSED = {
     "function": ("table", "keep", "columns"),
-    "expression": ("table", "keep", "flag_outside"),
+    "expression": ("table", "keep", "flag_outside", "reasons"),
 }
 
 
@@ -23,7 +23,8 @@ def _emit(job: Job, options: SqlOptions) -> Files:
     check_text(forms.dialect, text)
     if options.form == "expression":
         signature = signature.model_copy(update={"probabilities": 0, "scores": 0, "rules": False})
-    used = range(len(forms.columns)) if options.form == "function" else job.model.used_inputs
+    used = set(range(len(forms.columns)) if options.form == "function" else job.model.used_inputs)
+    used.update(forms.ranker.used_inputs if forms.ranker else ())
     details: dict[str, Any] = {} if options.form == "query" else {"form": options.form}
     if forms.ranges is not None:
         features = enumerate(job.model.features)
@@ -35,6 +36,7 @@ def _emit(job: Job, options: SqlOptions) -> Files:
     return job.files(
         {f"{job.name}.sql": f"{header} Fingerprint {job.fingerprint}.\n{text}\n".encode()},
         signature=signature,
+        reasons=forms.reasons,
         dialect=options.dialect,
         table=options.table.split("."),
         keep=list(options.keep),

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from rulec.artifact import MOST_REASONS
+from rulec.attribution.lowering import reasons_model
 from rulec.errors import RulecError
 from rulec.evaluate.rows import encode, training_ranges
 from rulec.formats.names import Names, snake
@@ -17,9 +19,10 @@ from rulec.targets.sql.expression import write_expression
 from rulec.targets.sql.inputs import check_names, table_columns, table_name
 from rulec.targets.sql.notation import SqlNotation
 from rulec.targets.sql.query import Query
+from rulec.targets.sql.reasons import reason_columns
 from rulec.targets.sql.select import check_limit, write_select
 from rulec.targets.sql.stages import Column, Pipeline, plain
-from rulec.targets.target import Job, Options
+from rulec.targets.target import Job, ReasonOptions
 
 SqlName = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 
@@ -27,7 +30,7 @@ _FINGERPRINT, _OUTSIDE = "model_fingerprint", "outside_training"
 _TEXT = ("text",)
 
 
-class SqlOptions(Options):
+class SqlOptions(ReasonOptions):
     dialect: str = "sqlite"
     form: Literal["query", "view", "function", "expression"] = "query"
     table: SqlName = "data"
@@ -35,8 +38,6 @@ class SqlOptions(Options):
     columns: dict[str, SqlName] = {}  # noqa: RUF012
     """The table's column for each feature that has another name there."""
     flag_outside: bool = False
-    data: Any = None
-    """For `flag_outside`: rows that give the ranges that the model did not keep."""
 
 
 class Forms:
@@ -47,7 +48,10 @@ class Forms:
         self.dialect = find_dialect(options.dialect, options.form)
         self.notation, self.quote = SqlNotation(self.dialect), self.dialect.quote
         self.ranges = _ranges(self.model, options.data) if options.flag_outside else None
-        self.layout = result_columns(self.model, self.notation.legal)
+        self.reasons = job.reasons(options)
+        self.ranker = self.reasons and prepare(reasons_model(self.reasons))
+        count = MOST_REASONS * options.reasons
+        self.layout = result_columns(self.model, self.notation.legal, count)
         if options.form == "expression":
             self.layout |= {kind: [] for kind in ("probabilities", "scores", "rules")}
         own = dict.fromkeys(name for names in self.layout.values() for name in names)
@@ -64,9 +68,8 @@ class Forms:
     def query(self) -> str:
         dialect, keep = self.dialect, self.options.keep
         pipeline = Pipeline(self.notation, self.results)
-        query = Query(self.model, self.notation, pipeline, self._from_table(self.columns))
-        results, outside = self._results(query), None
-        if dialect.lateral and query.cases.needs_fences:
+        (results, fenced), outside = self._results(pipeline, self._from_table(self.columns)), None
+        if dialect.lateral and fenced:
             outside = self._from_table(keep)
         else:
             kept = map(pipeline.read, keep, self._from_table(keep))
@@ -74,9 +77,7 @@ class Forms:
                 Column(self.quote(n), [plain(k)], [k]) for n, k in zip(keep, kept, strict=True)
             )
         table = table_name(self.options.table, dialect)
-        return write_select(
-            dialect, pipeline, results, table, fenced=query.cases.needs_fences, outside=outside
-        )
+        return write_select(dialect, pipeline, results, table, fenced=fenced, outside=outside)
 
     def view(self) -> str:
         if self.options.table.rpartition(".")[2].casefold() == self.job.name.casefold():
@@ -90,8 +91,7 @@ class Forms:
         check_limit(dialect, "parameters", len(self.columns))
         names = [{"name": self.quote(each), "bare": each} for each in self.columns]
         pipeline = Pipeline(self.notation, [*self.results, *self.columns])
-        query = Query(model, self.notation, pipeline, [dialect.argument.format(**n) for n in names])
-        results, fenced = self._results(query), query.cases.needs_fences
+        results, fenced = self._results(pipeline, [dialect.argument.format(**n) for n in names])
         if dialect.packed:
             results = [self._packed(pipeline, results, *dialect.packed)]
         body = write_select(dialect, pipeline, results, None, fenced=fenced)
@@ -108,7 +108,9 @@ class Forms:
     def _result_types(self) -> list[tuple[str, str]]:
         classes = (output.classes for output in self.model.outputs)
         values = dict(zip(self.layout["predictions"], classes, strict=True)) | {_OUTSIDE: (0, 1)}
-        values |= dict.fromkeys([*self.layout["rules"], _FINGERPRINT], _TEXT)
+        values |= dict.fromkeys(
+            [*self.layout["rules"], *self.layout.get("reasons", ()), _FINGERPRINT], _TEXT
+        )
         return [(name, self.notation.type_of(values.get(name, ()))) for name in self.results]
 
     def expression(self) -> str:
@@ -118,20 +120,24 @@ class Forms:
         """With the table's alias, a misspelt name is an error and never text."""
         return [f"t.{self.quote(each)}" for each in columns]
 
-    def _results(self, query: Query) -> list[Column]:
+    def _results(self, pipeline: Pipeline, columns: Sequence[str]) -> tuple[list[Column], bool]:
+        """Also whether the stages need fences."""
         model, quote = self.model, self.quote
+        query = Query(model, self.notation, pipeline, columns)
         names = {kind: list(map(quote, each)) for kind, each in self.layout.items()}
         results = list(map(query.prediction, names["predictions"], model.outputs))
         results += map(query.number, names["probabilities"], model.probabilities)
         results += map(query.rule_id, names["rules"])
+        if self.reasons and self.ranker:
+            ranking = Query(self.ranker, self.notation, pipeline, columns)
+            results += reason_columns(names["reasons"], self.reasons, query, ranking)
         if model.scores != model.implied_scores:
             results += map(query.number, names["scores"], model.scores)
         if self.ranges is not None:
             results.append(query.outside(quote(_OUTSIDE), self.ranges))
-        return [
-            *results,
-            Column(quote(_FINGERPRINT), [plain(self.notation.label(self.job.fingerprint))]),
-        ]
+        fingerprint = plain(self.notation.label(self.job.fingerprint))
+        results.append(Column(quote(_FINGERPRINT), [fingerprint]))
+        return results, query.cases.needs_fences or bool(self.reasons)
 
     def _packed(
         self, pipeline: Pipeline, results: Sequence[Column], whole: str, pair: str

@@ -37,14 +37,14 @@ class Query:
 
     def number(self, name: str, expr: Expr) -> Column:
         if self.tree:
-            return self._by_leaf(name, self._leaf_values(expr))
+            return self._by_leaf(name, self.leaf_values(expr))
         return self._result(name, plain(self.notation.formula(expr, self.values)), expr)
 
     def prediction(self, name: str, output: Output) -> Column:
         if not output.classes:
             return self.number(name, output.value)
         if self.tree:
-            places = self._leaf_values(output.value)
+            places = self.leaf_values(output.value)
             return self._by_leaf(name, [output.classes[int(at)] for at in places])
         labels = [self.notation.label(each) for each in output.classes]
         return self._result(name, self._label(output.value, labels), output.value)
@@ -86,7 +86,7 @@ class Query:
         arms = [(f"{position} = {place}", plain(each)) for place, each in enumerate(labels[:-1])]
         return Choice(arms, Value(labels[-1]))
 
-    def _leaf_values(self, expr: Expr) -> list[float]:
+    def leaf_values(self, expr: Expr) -> list[float]:
         assert isinstance(expr, Name) and self.tree
         place = self.model.sums.index(expr.name)
         return [leaf.values[place] for leaf in self.tree.leaves]

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.jit import inlined, jit
 from rulec.passes.flatten import Ints
 from rulec.trainers.growth.cuts import best_cut
-from rulec.trainers.growth.grown import CUT, SET, Grown
+from rulec.trainers.growth.grown import CANDIDATES, CONTESTED_LEVELS, CUT, SET, Grown, enter
 from rulec.trainers.growth.levels import fill_histogram, split_levels, tally_levels
 from rulec.trainers.growth.purity import MISSING, Indices
 from rulec.trainers.growth.work import At, Columns, Labels, Limits, Room
@@ -39,7 +40,8 @@ def grow(
         if impurity == 0 or depth >= limits.max_depth or end - start < limits.min_split:
             continue
         at = At(start, end, tree.weight[node], limits.min_leaf, limits.min_weight, 1e-12 * impurity)
-        choice = _choose(columns, labels, room, at, -impurity)
+        kept = tree.candidates[node, : CANDIDATES * (depth < CONTESTED_LEVELS)]
+        choice = _choose(columns, labels, room, at, -impurity, kept)
         if choice.column < 0 or choice.gain + at.tolerance < limits.min_gain:
             continue
         middle, missing_left = _mark(columns, labels, room, at, choice, places[node])
@@ -96,25 +98,32 @@ def _measure(rows: Indices, labels: Labels, room: Room, tree: Grown, node: int) 
 
 
 @inlined
-def _choose(columns: Columns, labels: Labels, room: Room, at: At, best: float) -> _Choice:
+def _choose(
+    columns: Columns, labels: Labels, room: Room, at: At, best: float, kept: NDArray[np.float32]
+) -> _Choice:
+    """A column's gain is found only if it could win, or be among the candidates in `kept`."""
     order, ranks, binned = columns.order, columns.ranks, len(columns.ranks) == 0
     chosen, levels, cut, missing_left = -1, 0, 0, False
     if binned:
         fill_histogram(columns, labels, room, at)
     for index, is_category in enumerate(columns.categorical):
-        direction = columns.direction[index]
+        bar = best
+        if len(kept):
+            bar = min(best, kept[-1, 1] * at.weight)
+        gain, direction, count, found, side = bar, columns.direction[index], 0, 0, False
         if binned or is_category:
-            found = tally_levels(columns, index, labels, room, at)
-            if found > 1:
-                gain = split_levels(found, not is_category, labels.table, room, at, direction, best)
-                if gain > best:
-                    best, chosen, levels = gain, index, found
+            count = tally_levels(columns, index, labels, room, at)
+            if count > 1:
+                ordered = not is_category
+                gain = split_levels(count, ordered, labels.table, room, at, direction, bar, best)
         elif ranks[index, at.start] != ranks[index, at.end - 1]:
-            best, found, side = best_cut(
-                order[index], ranks[index], labels, room, at, direction, best
+            gain, found, side = best_cut(
+                order[index], ranks[index], labels, room, at, direction, bar
             )
-            if found:
-                chosen, levels, cut, missing_left = index, 0, found, side
+        if gain > bar:
+            enter(kept, index, gain / at.weight, gain / at.weight)
+        if gain > best + at.tolerance:
+            best, chosen, levels, cut, missing_left = gain, index, count, found, side
     return _Choice(best, chosen, levels, cut, missing_left)
 
 

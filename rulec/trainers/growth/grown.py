@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.jit import inlined, jit
 from rulec.passes.flatten import Flags, Floats, Ints
 
 LEAF, CUT, SET, EACH = range(4)
 """A node tests nothing; `x <= cut`; whether a code is among its members; or each code."""
+
+CANDIDATES, CONTESTED_LEVELS = 4, 6
+"""For reports, each split in this many levels keeps the gains of this many columns."""
 
 
 class Grown(NamedTuple):
@@ -32,6 +36,8 @@ class Grown(NamedTuple):
     """The share of each class, or the mean."""
     gain: Floats
     """The fall in impurity, times the node's weight."""
+    candidates: NDArray[np.float32]
+    """The columns that came nearest to winning: each one's place, gain per weight, and merit."""
     leaf_of: Ints
     """Each training row's leaf before any pruning, if the engine knows; else empty."""
 
@@ -53,6 +59,7 @@ def blank(nodes: int, width: int, members: int = 0) -> Grown:
         weight,
         np.zeros((nodes, width)),
         gain,
+        np.zeros((nodes, CANDIDATES, 3), dtype=np.float32),
         np.zeros(0, dtype=np.int64),
     )
 
@@ -60,9 +67,8 @@ def blank(nodes: int, width: int, members: int = 0) -> Grown:
 def resized(tree: Grown, nodes: int) -> Grown:
     """A copy with fewer nodes, or with room for more."""
     copy = blank(nodes, tree.value.shape[1])._replace(members=tree.members)
-    for name, old, new in zip(Grown._fields, tree, copy, strict=True):
-        if name not in ("members", "leaf_of"):
-            new[: len(old)] = old[:nodes]
+    for name in set(Grown._fields) - {"members", "leaf_of"}:
+        getattr(copy, name)[: len(tree.kind)] = getattr(tree, name)[:nodes]
     return copy
 
 
@@ -80,6 +86,18 @@ def reachable(tree: Grown) -> Flags:
             for child in range(tree.children[node]):
                 found[tree.first_child[node] + child] = True
     return found
+
+
+@inlined
+def enter(candidates: NDArray[np.float32], column: int, gain: float, merit: float) -> None:
+    """Keep one node's candidates in order of merit."""
+    place = len(candidates)
+    while place and candidates[place - 1, 2] < merit:
+        place -= 1
+        for k in range(3 * (place + 1 < len(candidates))):
+            candidates[place + 1, k] = candidates[place, k]
+    if place < len(candidates):
+        candidates[place, 0], candidates[place, 1], candidates[place, 2] = column, gain, merit
 
 
 @inlined

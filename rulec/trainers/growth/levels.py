@@ -70,9 +70,16 @@ def _runs(rows: Indices, ranks: Indices, labels: Labels, room: Room) -> int:
 
 @inlined
 def split_levels(
-    levels: int, ordered: bool, table: Floats, room: Room, at: At, direction: int, best: float
+    levels: int,
+    ordered: bool,
+    table: Floats,
+    room: Room,
+    at: At,
+    direction: int,
+    bar: float,
+    best: float,
 ) -> float:
-    """The best gain. If it beats `best`, the second lines of `room.codes` and `room.sides` tell it.
+    """The best gain, or `bar`. If it beats `best`, the second lines of the room tell the split.
 
     Sorting categories by their mean finds the best grouping for a number or for two classes
     (Breiman and others, 1984). With more classes and many categories, each class's order is tried.
@@ -97,16 +104,18 @@ def split_levels(
                 right_terms += term(total[k] - left[k], table)
             gain = purity(left_terms, left[width], table) - unsplit
             gain += purity(right_terms, at.weight - left[width], table)
-            if gain > best + at.tolerance and not (ordered and step < turn):
+            if gain > bar + at.tolerance and not (ordered and step < turn):
                 lean = left[width - 1] * at.weight - total[width - 1] * left[width]
                 fits = at.min_leaf <= left[width + 1] <= at.end - at.start - at.min_leaf
                 if fits and heavy_enough(left[width], at) and direction * lean <= 0:
-                    best, last = gain, step
+                    bar = gain
+                    if gain > best + at.tolerance:
+                        last = step
         for level in range(levels if last >= 0 else 0):
             room.codes[1, level], room.sides[1, level] = room.codes[0, level], False
         for step in range(last + 1):
             room.sides[1, moves[step]] = not room.sides[1, moves[step]]
-    return best
+    return bar
 
 
 @inlined

@@ -8,10 +8,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulec.jit import inlined, jit
 from rulec.passes.flatten import Floats, Ints
-from rulec.trainers.growth.grown import CUT, EACH, Grown, blank, branch, resized
+from rulec.trainers.growth.grown import (
+    CANDIDATES,
+    CONTESTED_LEVELS,
+    CUT,
+    EACH,
+    Grown,
+    blank,
+    branch,
+    enter,
+    resized,
+)
 from rulec.trainers.growth.purity import Indices, presort, term
 
 SMALL = 1e-6
@@ -75,6 +86,7 @@ def grow(cases: Cases, weights: Floats, direction: Ints, rules: Rules, width: in
             counted,
             direction,
             tree.value[node] * tree.weight[node],
+            tree.candidates[node, : CANDIDATES * (depth < CONTESTED_LEVELS)],
         )
         if column < 0:
             continue
@@ -196,6 +208,7 @@ def _choose(
     counted: Ints,
     direction: Ints,
     total: Floats,
+    kept: NDArray[np.float32],
 ) -> tuple[int, float]:
     """The column to split on, or -1; and for a number, the middle of its best gap."""
     values, levels, group, table = cases
@@ -237,8 +250,10 @@ def _choose(
     gate = (average / valid - 0.001 if valid else np.inf) if rules.by_ratio else 0.0
     best, chosen = 0.0, -1
     for c in range(count):
-        if found[c, 0] >= max(gate, rules.min_gain / weight) and found[c, 1] > best + SMALL:
-            best, chosen = found[c, 1], c
+        if found[c, 0] >= max(gate, rules.min_gain / weight):
+            enter(kept, c, found[c, 0], found[c, 1])
+            if found[c, 1] > best + SMALL:
+                best, chosen = found[c, 1], c
     return chosen, found[chosen, 2]
 
 

@@ -44,6 +44,7 @@ def prune(tree: Grown, cases: Cases, weights: Floats, confidence: float, *, rais
         elif as_branch < expected[node] + _PREFERENCE + SMALL:
             for field in (tree.kind, tree.column, tree.cut, tree.first_child, tree.children):
                 field[node] = field[heaviest]
+            tree.candidates[node] = tree.candidates[heaviest]
             tree.kind[heaviest], tree.children[heaviest] = LEAF, 0
             _reroute(tree, node, cases, rows, shares, confidence, z, True)
             return True

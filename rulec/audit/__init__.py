@@ -1,0 +1,1 @@
+"""What applicants, auditors and owners read: explanations, reports, and looks at data."""

@@ -1,0 +1,228 @@
+"""Working out an explanation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from rulec.attribution.contributions import FEWEST_ROWS, Contributions, stand_in_counts
+from rulec.attribution.reasons import NO_REASON, Reasons
+from rulec.attribution.score import Score
+from rulec.audit.audited import Audited
+from rulec.audit.changes import Flip, flips
+from rulec.audit.explanation import (
+    Breakdown,
+    Change,
+    Contribution,
+    Explanation,
+    GivenReason,
+    Outside,
+    PathStep,
+    RuleFigures,
+)
+from rulec.audit.outline import Outline
+from rulec.deferred import pd
+from rulec.errors import RulecError
+from rulec.evaluate import Evaluator
+from rulec.evaluate.rows import normalize, training_ranges
+from rulec.evaluate.tallies import Tally
+from rulec.formats.notation import comparisons
+from rulec.formats.words import Plain, counted
+from rulec.ir import Label, Region
+from rulec.ir.region import holds
+from rulec.passes.paths import cuts_by_input, path_of
+
+_LONGEST_PATH = 16
+"""A longer one is told as one condition for each input."""
+
+
+class Explainer:
+    """The audited rows stand in for whatever the model did not keep of its training."""
+
+    def __init__(
+        self, audited: Audited, evaluator: Evaluator, applicant: pd.DataFrame, is_among: int | None
+    ) -> None:
+        """`evaluator` is the model as it was loaded. `is_among` is the row's place in the rows."""
+        self.audited, self.evaluator, self.model = audited, evaluator, audited.model
+        self.rows, self.notes = audited.encode(applicant), [*audited.notes]
+        self.others = (
+            audited.rows if is_among is None else np.delete(audited.rows, is_among, axis=0)
+        )
+        (self.inputs,) = evaluator.inputs(self.rows)
+        self.answers = audited.subject.evaluator.answers(self.rows)
+        self.decided = float(self.answers.predictions[0, 0])
+        (cells,) = normalize(applicant, self.model).to_numpy(dtype=object).tolist()
+        cells += self.inputs[len(cells) :].tolist()
+        self.values: list[Label | None] = [None if pd.isna(each) else each for each in cells]
+        self.titles = {each.name: audited.glossary.title(each.name) for each in self.model.inputs}
+
+    def explain(self, row: str) -> Explanation:
+        audited, model, output = self.audited, self.model, self.audited.output
+        chances = (
+            [] if self.answers.probabilities is None else self.answers.probabilities[0].tolist()
+        )
+        rule, path = self._rule()
+        has_ranges = all(model.features[at].range for at in self._ranges)
+        return Explanation(
+            model=audited.identity,
+            row=row,
+            output=output.name,
+            prediction=audited.outcome(self.decided),
+            probabilities=dict(zip(map(str, output.classes), chances, strict=False)),
+            adverse=audited.truth.adverse,
+            reasons=self._reasons(),
+            rule=rule,
+            path=path,
+            breakdown=self._breakdown(),
+            changes=list(
+                map(self._change, sorted(flips(self.evaluator, self.rows[0]), key=self._size))
+            ),
+            outside=list(self._outside()),
+            inputs={model.inputs[at].name: self.values[at] for at in sorted(model.used_inputs)},
+            notes=self.notes,
+            titles=self.titles,
+            rate_name=audited.rate_name,
+            range_name="the training rows" if has_ranges else "the other rows",
+        )
+
+    def _rule(self) -> tuple[RuleFigures | None, list[PathStep]]:
+        audited = self.audited
+        name = None if self.answers.rules is None else self.answers.rules[0]
+        if (rule := audited.rules.get(name or "")) is None:
+            return None, []
+        conditions, tallies = list(rule.box.items()), list[Tally]()
+        if not audited.written:
+            outline = Outline(audited)
+            steps = path_of(outline.tree, self.model.inputs, self.inputs)
+            if len(steps) <= _LONGEST_PATH:
+                conditions = [(step.input, step.region) for step in steps]
+            if (trained := outline.trained) and (trained[0].labelled or not self._has_rows):
+                whole, *tallies = (trained[at] for at in (0, *(step.child for step in steps)))
+                figures = self._figures(rule.id, [whole, *tallies][-1], whole.rows, "training row")
+                return figures, self._steps(conditions, tallies * (len(steps) <= _LONGEST_PATH))
+        elif rule.otherwise or audited.subject.rules.ahead(
+            list(audited.rules).index(rule.id), rule.box
+        ):
+            self.notes.append(f"No rule that comes before {rule.id} matches this row.")
+        if not self._has_rows:
+            return RuleFigures(rule.id, None, None, None, None), self._steps(conditions, [])
+        inputs, inside = self.evaluator.inputs(audited.rows), audited.answers.valid
+        for index, region in conditions:
+            tallies.append(audited.truth.tally(inside := inside & holds(region, inputs[:, index])))
+        own = audited.truth.tally(np.asarray(audited.answers.rules == rule.id))
+        return self._figures(rule.id, own, len(inputs), "given row"), self._steps(
+            conditions, tallies
+        )
+
+    @property
+    def _has_rows(self) -> bool:
+        return len(self.audited.rows) >= FEWEST_ROWS
+
+    @staticmethod
+    def _figures(name: str, tally: Tally, total: int, noun: str) -> RuleFigures:
+        return RuleFigures(
+            name, tally.rows, tally.rows / total, tally.mean, f"the {counted(total, noun)}"
+        )
+
+    def _steps(self, conditions: list[tuple[int, Region]], tallies: list[Tally]) -> list[PathStep]:
+        steps = []
+        for place, (index, region) in enumerate(conditions):
+            feature, value = self.model.inputs[index], float(self.inputs[index])
+            text = Plain(value).condition(self.titles[feature.name], feature, region)
+            if feature.categories and value == feature.unseen_code and feature.unseen == "missing":
+                text += " (an unknown category counts as missing)"
+            rows, rate = (tallies[place].rows, tallies[place].mean) if tallies else (None, None)
+            steps.append(PathStep(feature.name, self.values[index], text, rows, rate))
+        return steps
+
+    @cached_property
+    def _contributions(self) -> Contributions | None:
+        """Among several classes they speak for the one that was given, and else for the adverse."""
+        audited, classes = self.audited, len(self.audited.output.classes)
+        place = audited.adverse if classes == 2 else int(self.decided) if classes else 0
+        try:
+            score = Score.of(self.evaluator, audited.written, 1 if place is None else place)
+        except RulecError as error:
+            self.notes.append(f"There are no contributions, and so no reasons: {error}.")
+            return None
+        return Contributions(score, stand_in_counts(score, audited.rows))
+
+    def _reasons(self) -> list[GivenReason]:
+        audited = self.audited
+        if audited.adverse is None or self.decided != audited.adverse or not self._contributions:
+            return []
+        if not self._contributions.is_weighed and (cause := self._lacks_counts()):
+            self.notes.append(f"There are no reasons: {cause}.")
+            return []
+        reasons = Reasons(self._contributions, audited.written, audited.glossary, audited.adverse)
+        given = [reasons.listed[at] for at in reasons.places(self.rows)[0] if at != NO_REASON]
+        if not set(reasons.unworded).isdisjoint(each.code for each in given):
+            self.notes.append(
+                "A reason that the recipe does not word is named after its input or rule."
+            )
+        return [GivenReason(each.code, each.text) for each in given]
+
+    def _lacks_counts(self) -> str | None:
+        assert self.audited.adverse is not None
+        return Reasons.lacks_counts(
+            self.audited.written, self.audited.glossary, self.audited.adverse
+        )
+
+    def _breakdown(self) -> Breakdown | None:
+        found, rules = self._contributions, self.answers.rules
+        written = self.audited.written
+        knockouts = {r.id for each in written.knockouts for r in each.rules} if written else set()
+        if not (found and found.is_weighed) or (rules is not None and rules[0] in knockouts):
+            return None
+        (moves,), scale = found.of_rows(self.rows), found.unit * found.score.sign
+        parts = [
+            Contribution(
+                self.model.inputs[at].name, self.values[at], float(moves[at] * scale), bool(moves[at] > 0)
+            )
+            for at in np.argsort(-np.abs(moves), kind="stable")[: np.count_nonzero(moves)]
+        ]
+        score = found.baseline + sum(each.amount for each in parts)
+        return Breakdown(found.score.title, found.baseline, score, parts)
+
+    @cached_property
+    def _ranges(self) -> dict[int, tuple[float, float]]:
+        return training_ranges(self.model, self.others if self._has_rows else None)
+
+    def _outside(self) -> Iterator[Outside]:
+        for index, feature in enumerate(self.model.features):
+            if index in self.model.used_inputs and (value := self.values[index]) is not None:
+                low, high = self._ranges.get(index, (-math.inf, math.inf))
+                if feature.categories and self.inputs[index] == feature.unseen_code:
+                    yield Outside(feature.name, value, None)
+                elif not low <= self.inputs[index] <= high:
+                    yield Outside(feature.name, value, (low, high))
+
+    def _size(self, flip: Flip) -> float:
+        """A number's move as a share of its range. Any other change counts as the whole."""
+        own, index = self.inputs[flip.feature], flip.feature
+        if self.model.features[index].categories or math.isnan(own):
+            return 1.0
+        ends = self._ranges.get(index) or (*self._cuts.get(index, ()), own, flip.value)
+        return float(abs(flip.value - own) / ((max(ends) - min(ends)) or 1))
+
+    @cached_property
+    def _cuts(self) -> dict[int, set[float]]:
+        return cuts_by_input(self.model)
+
+    def _change(self, flip: Flip) -> Change:
+        feature, own = self.model.features[flip.feature], float(self.inputs[flip.feature])
+        title, words, to = self.titles[feature.name], Plain(own), flip.value
+        if feature.categories:
+            text = words.one_of(title, feature, [int(to), *flip.others][:6])
+        elif feature.decimals is not None or math.isnan(own):
+            text = words.compare(title, ("==", to))
+        else:
+            (test,) = comparisons((to, math.inf) if to > own else (-math.inf, to))
+            text = words.compare(title, test)
+        value = feature.categories[int(to)] if feature.categories else to
+        return Change(
+            feature.name, self.values[flip.feature], value, text, self.audited.outcome(flip.outcome)
+        )

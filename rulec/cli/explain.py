@@ -1,0 +1,82 @@
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from rulec.cli.console import (
+    DataPath,
+    Document,
+    Font,
+    Format,
+    Label,
+    ModelPath,
+    Positive,
+    RecipePath,
+    Trust,
+    check_document,
+    context_of,
+    pairs,
+    present,
+)
+from rulec.errors import RulecError, located
+
+if TYPE_CHECKING:
+    from rulec.formats.data import Data
+
+
+def explain(
+    path: ModelPath,
+    data: DataPath,
+    row: Annotated[
+        int | None, Option(metavar="N", help="The row to explain; the first is 0.")
+    ] = None,
+    where: Annotated[
+        str | None, Option(metavar="COLUMN=VALUE", help="Or find the row by its id.")
+    ] = None,
+    output: Document = None,
+    format: Annotated[Format, Option()] = Format.TEXT,
+    recipe: RecipePath = None,
+    label: Label = None,
+    positive: Positive = None,
+    font: Font = None,
+    trust: Trust = False,
+) -> None:
+    """Tell why one row gets its answer: the path, the reasons, and what would alter it."""
+    import rulec
+    from rulec.formats.data import Data
+
+    check_document(output, path, data)
+    (glossary, own), table = context_of(path, recipe), Data(data)
+    model, population = rulec.load(path, data=table.categories(), trust=trust), None
+    if own and own.is_file() and not own.samefile(data):
+        rows, population = table.for_model(model.ir), Data(own).with_labels(model.ir, label)
+    else:
+        rows = table.with_labels(model.ir, label)
+    with located(data):
+        place = _place(table, row, where)
+        found = rulec.explain(
+            model,
+            rows,
+            place,
+            recipe=glossary,
+            label=label,
+            positive=positive,
+            population=population,
+        )
+    present(
+        replace(found, row=where.replace("=", " ", 1)) if where else found, output, format, font
+    )
+
+
+def _place(table: "Data", row: int | None, where: str | None) -> int:
+    if where is None:
+        if row is None and len(table.cells) > 1:
+            raise RulecError("has several rows; choose one with --row N or --where COLUMN=VALUE")
+        return row or 0
+    if row is not None:
+        raise RulecError("give --row or --where, not both")
+    ((name, value),) = pairs([where], "--where").items()
+    (found,) = (table.cells[table.find([name])[0]].to_numpy() == value.strip()).nonzero()
+    if len(found) != 1:
+        raise RulecError(f"{len(found):,} rows have {where}; it must pick out one")
+    return int(found[0])

@@ -1,0 +1,78 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rulec.cli import console
+from rulec.cli.console import (
+    Document,
+    Font,
+    Label,
+    ModelPath,
+    Positive,
+    RecipePath,
+    Trust,
+    check_document,
+    context_of,
+    load_with_rows,
+    pairs,
+    present,
+    progress,
+    writing_output,
+)
+from rulec.errors import RulecError
+
+
+def report(
+    path: ModelPath,
+    data: Annotated[
+        Path | None, Option(help="The rows to measure on.", show_default="the recipe's")
+    ] = None,
+    output: Document = None,
+    recipe: RecipePath = None,
+    label: Label = None,
+    positive: Positive = None,
+    costs: Annotated[
+        list[str] | None, Option(metavar="CLASS=N", help="The cost of misjudging a class.")
+    ] = None,
+    font: Font = None,
+    trust: Trust = False,
+) -> None:
+    """Write a model's handbook: its tree, rules, quality, importance and drift."""
+    import rulec
+
+    glossary, own = context_of(path, recipe)
+    if not (data := data or own):
+        raise RulecError("a report needs rows; give them with --data")
+    check_document(output, path, data)
+    prices = pairs(costs or [], "--costs")
+    with progress() as report_progress:
+        report_progress("Measuring")
+        model, rows = load_with_rows(path, data, trust, label)
+        found = rulec.report(
+            model, rows, recipe=glossary, label=label, positive=positive, costs=prices
+        )
+    present(found, output, "text", font)
+
+
+def show(
+    path: ModelPath,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write an .svg file.")] = None,
+    depth: Annotated[
+        int | None, Option(help="Levels to show.", show_default="as many as stay readable")
+    ] = None,
+    tree: Annotated[int, Option(help="Which tree of an ensemble.")] = 1,
+    data: Annotated[Path | None, Option(help="Rows to count, in place of training's.")] = None,
+    label: Label = None,
+    positive: Positive = None,
+    trust: Trust = False,
+) -> None:
+    """Print a tree, or draw it as SVG."""
+    import rulec
+
+    model, rows = load_with_rows(path, data, trust, label)
+    view = rulec.show(model, rows, tree=tree, depth=depth, label=label, positive=positive)
+    if output:
+        view.save(output)
+    with writing_output():
+        console.show(f"Wrote {output}.\n" if output else str(view))

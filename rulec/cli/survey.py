@@ -1,0 +1,67 @@
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from rulec.cli.console import DataPath, Document, Font, Format, check_document, present, progress
+from rulec.errors import RulecError, located
+
+GuessedLabel = Annotated[
+    str | None, Option(metavar="COLUMN", help="The true outcomes.", show_default="a guess")
+]
+
+
+def inspect(
+    data: DataPath,
+    label: GuessedLabel = None,
+    output: Document = None,
+    format: Annotated[Format, Option()] = Format.TEXT,
+    font: Font = None,
+) -> None:
+    """Describe a data file, and find columns that look like ids, duplicates or leaks."""
+    from rulec.api.surveying import inspect_named
+    from rulec.formats.data import Data
+
+    check_document(output, data)
+    frame, unread = (table := Data(data)).as_it_looks()
+    found = inspect_named(frame, label and table.find([label])[0], data.name, unread)
+    present(found, output, format, font)
+
+
+def compare(
+    data: DataPath,
+    label: GuessedLabel = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave out a column.")
+    ] = None,
+    use: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep an id or a date.")] = None,
+    task: Annotated[
+        str | None, Option(help="classification or regression.", show_default="by the label")
+    ] = None,
+    folds: Annotated[int, Option(help="Folds of cross-validation.")] = 5,
+    seed: Annotated[int, Option(help="Chooses the folds.")] = 0,
+    output: Document = None,
+    format: Annotated[Format, Option()] = Format.TEXT,
+    font: Font = None,
+) -> None:
+    """Train ID3, C4.5, CART, a forest and boosting on the same folds, and weigh them by size."""
+    from rulec.api import surveying
+    from rulec.formats.data import Data
+
+    check_document(output, data)
+    table = Data(data)
+    if not (column := label or surveying.guess_label(table.as_it_looks()[0])):
+        raise RulecError(f"{data}: no column looks like the label; name it with --label")
+    features, labels = table.for_training(label=column, ignore=ignore or ())
+    with progress() as report_progress, located(data):
+        found = surveying.compare(
+            features,
+            labels,
+            use=use or (),
+            task=task,
+            folds=folds,
+            seed=seed,
+            progress=report_progress,
+        )
+    guessed = [surveying.GUESSED.format(column)] * (label is None)
+    present(replace(found, name=data.name, notes=[*guessed, *found.notes]), output, format, font)

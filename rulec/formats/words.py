@@ -1,0 +1,130 @@
+"""Conditions and figures for people who do not read rule tables."""
+
+import math
+import operator
+import unicodedata
+from collections.abc import Sequence
+
+from rulec.formats.notation import Comparison, Notation
+from rulec.ir import Box, Feature, Label
+
+_DIGITS = 7
+"""Few enough that a limit which was a float32 reads as it was meant."""
+_HOLDS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+}
+_INVISIBLE = frozenset({"Cc", "Cs", "Zl", "Zp"})
+_REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
+
+
+def visible(text: object) -> str:
+    """As typed, but with an escape for what would break a line or steer a terminal."""
+    if (text := str(text)).isprintable():
+        return text
+    return "".join(
+        ascii(char)[1:-1]
+        if unicodedata.category(char) in _INVISIBLE or char in _REORDERING
+        else char
+        for char in text
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(share: float | None) -> str:
+    """Never 0.0% for some rows, or 100.0% for not all."""
+    if share is None or math.isnan(share):
+        return "-"
+    text = f"{share:.1%}"
+    hidden = 0 < share < 1 and text in ("0.0%", "100.0%")
+    return text if not hidden else "under 0.1%" if share < 0.5 else "over 99.9%"
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """That many significant digits, but all those before the point."""
+    if value is None or math.isnan(value):
+        return "-"
+    return (
+        f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+    )
+
+
+def listed(items: Sequence[str], joint: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def value_text(value: Label | None) -> str:
+    """A row's own value, exactly."""
+    if value is None or isinstance(value, str):
+        return "missing" if value is None else f"“{value}”"
+    return Notation().number(value) if isinstance(value, float) else str(value)
+
+
+class Brief(Notation):
+    """For tables and drawings. A limit is rounded, but never to the other side of `value`."""
+
+    OR = ", or "
+    SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "="}  # noqa: RUF012
+
+    def __init__(self, value: float = math.nan) -> None:
+        self.value = value
+
+    def limit(self, comparison: Comparison) -> str:
+        op, cut = comparison
+        rounded = (float(f"{cut:.{digits}g}") for digits in range(_DIGITS, 18))
+        holds = _HOLDS[op]
+        near = next(each for each in rounded if holds(self.value, each) == holds(self.value, cut))
+        return self.number(near + 0.0)
+
+    def compare(self, subject: str, comparison: Comparison) -> str:
+        return f"{subject} {self.SIGNS[comparison[0]]} {self.limit(comparison)}"
+
+    def between(self, subject: str, tests: Sequence[Comparison]) -> str:
+        if len(tests) < 2:
+            return super().between(subject, tests)
+        sign = self.SIGNS[tests[0][0].replace(">", "<")]
+        return f"{self.limit(tests[0])} {sign} {self.compare(subject, tests[1])}"
+
+    def is_missing(self, subject: str, *, alone: bool = True) -> str:
+        return f"{subject} is missing" if alone else "is missing"
+
+    def category(self, feature: Feature, code: int) -> str:
+        return value_text((feature.categories or ())[code])
+
+    def one_of(self, subject: str, feature: Feature, codes: Sequence[int]) -> str:
+        return f"{subject} is {listed([self.category(feature, code) for code in codes], 'or')}"
+
+    def none_of(self, subject: str, feature: Feature, codes: Sequence[int]) -> str:
+        names = [self.category(feature, code) for code in codes]
+        return f"{subject} is {'neither' if codes[1:] else 'not'} {listed(names, 'nor')}"
+
+    def conditions(self, inputs: Sequence[Feature], box: Box) -> list[str]:
+        return [
+            self.condition(inputs[at].name, inputs[at], region)
+            for at, region in box.items()
+            if region != inputs[at].domain
+        ]
+
+
+class Plain(Brief):
+    """For sentences."""
+
+    SIGNS = {  # noqa: RUF012
+        "<": "is below",
+        "<=": "is at most",
+        ">": "is above",
+        ">=": "is at least",
+        "==": "is",
+    }
+
+    def between(self, subject: str, tests: Sequence[Comparison]) -> str:
+        if len(tests) < 2:
+            return super().between(subject, tests)
+        upper = f"{self.SIGNS[tests[1][0]].removeprefix('is ')} {self.limit(tests[1])}"
+        return f"{self.compare(subject, tests[0])} and {upper}"
