@@ -155,7 +155,10 @@ def test_knockouts_and_worded_rules_stand_alone(tmp_path):
             [19, None, -5, "fixed"],
             [40, None, 3, "none"],
             [19, 5, 0, "retired"],
-            [40, 5, -5, "retired"], [40, 5, -5, "fixed"], [40, 5, 0, "fixed"]],
+            [40, 5, -5, "retired"],
+            [40, 5, -5, "fixed"],
+            [40, 5, 0, "fixed"],
+        ],
         columns=FRAME.columns,
     )
     recipe = {"reasons": {n: {"code": n.lower(), "text": n} for n in ("K1", "R1", "R2")}}

@@ -111,13 +111,14 @@ def show(
     *,
     tree: int = 1,
     depth: int | None = None,
+    recipe: Any = None,
     label: Any = None,
     positive: Any = None,
 ) -> TreeView:
     """One tree, from 1, down to `depth`; by default, as deep as stays readable."""
     if data is None and label is not None:
         raise RulecError("a label needs data")
-    audited = _audited(load(model, data=data), data, None, label, positive)
+    audited = _audited(load(model, data=data), data, recipe, label, positive)
     return TreeView(Outline(audited, tree), tree, depth)
 
 
@@ -141,6 +142,5 @@ def _retrained(model: LoadedModel, rows: Floats, outcomes: Floats) -> Evaluator:
         np.ones(len(rows)),
     )
     frame = frame_of(rows, model.ir.features)
-    return fitting.fit(
-        training.algorithm, bool(classes), parameters, frame, truth, weights
-    ).evaluator
+    how = training.algorithm, bool(classes), parameters
+    return fitting.fit(*how, frame, truth, weights, is_trial=True).evaluator

@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 from rulec.api.loading import LoadedModel, load
 from rulec.errors import RulecError
 from rulec.evaluate.rows import decode
+from rulec.importers import import_object
 from rulec.ir import Feature, Output, validate
 from rulec.passes.flatten import Floats
 from rulec.trainers import estimators
@@ -51,12 +52,15 @@ def fit(
     labels: "pd.Series[Any]",
     weights: Floats,
     progress: Callable[[str], None] = lambda _: None,
+    *,
+    is_trial: bool = False,
 ) -> LoadedModel:
+    """A trial is only measured, so its import is spared the check against scikit-learn."""
     if strange := parameters.keys() - parameter_names(algorithm, classifies):
         raise RulecError(f"{algorithm} has no parameter {min(strange)!r}")
     if algorithm in ENSEMBLES:
         progress(f"Training the {algorithm}")
-        return _fit_ensemble(algorithm, classifies, parameters, frame, labels, weights)
+        return _fit_ensemble(algorithm, classifies, parameters, frame, labels, weights, is_trial)
     estimator = _TREES[algorithm, classifies](**parameters)
     return load(estimator.fit(frame, labels, weights, progress=progress))
 
@@ -68,6 +72,7 @@ def _fit_ensemble(
     frame: pd.DataFrame,
     labels: "pd.Series[Any]",
     weights: Floats,
+    is_trial: bool,
 ) -> LoadedModel:
     parameters, seed = dict(given), given.get("random_state", 0)
     deciding = Deciding(**{name: parameters.pop(name) for name in DECIDING & parameters.keys()})
@@ -97,7 +102,7 @@ def _fit_ensemble(
         raise
     except ValueError as error:
         raise RulecError(f"scikit-learn cannot train this: {error}") from None
-    imported = load(fitted)
+    imported = LoadedModel(import_object(fitted, None).model) if is_trial else load(fitted)
     (found,) = imported.ir.outputs
     named = replace(output, value=found.value, probabilities=found.probabilities, cutoff=cutoff)
     model = replace(

@@ -84,7 +84,12 @@ def compare(
         for number, (own, held) in enumerate(parts, start=1):
             progress(f"{entrant.title}: fold {number} of {folds}")
             model = fit_as(
-                options, classifies, features.iloc[own], labels.iloc[own], np.ones(len(own))
+                options,
+                classifies,
+                features.iloc[own],
+                labels.iloc[own],
+                np.ones(len(own)),
+                is_trial=True,
             )
             entrant.rules.append(sum(len(tree.leaves) for tree in model.ir.trees))
             for metric, value in measure(

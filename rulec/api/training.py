@@ -66,12 +66,21 @@ def fit_as(
     labels: "pd.Series[Any]",
     weights: Floats,
     progress: Callable[[str], None] = lambda _: None,
+    *,
+    is_trial: bool = False,
 ) -> LoadedModel:
     if classifies and labels.nunique() < 2:
         raise RulecError(f"every row has the label {labels.iloc[0]}; training needs two classes")
     parameters = _complete(options, _parameters(options, labels, classifies), classifies)
     return fitting.fit(
-        options.algorithm, classifies, parameters, features, labels, weights, progress
+        options.algorithm,
+        classifies,
+        parameters,
+        features,
+        labels,
+        weights,
+        progress,
+        is_trial=is_trial,
     )
 
 

@@ -183,7 +183,10 @@ class Reasons:
         for rank, rule in enumerate(above):
             if rule.outcome.values[0] == self.adverse:
                 table = RuleTable(rule.id, (rule,))
-                text = " and ".join(Plain().conditions(inputs, rule.box)) or f"Rule {rule.id}"
+                text = (
+                    " and ".join(Plain().conditions(inputs, rule.box, self.glossary.title))
+                    or f"Rule {rule.id}"
+                )
                 place = self._place(worded.get(rule.id), Reason(code=rule.id, text=text))
                 weight, found = BY_RULE + len(above) + 1 - rank, table_tree(table, inputs).tree
                 applies = [leaf.values[0] != NO_RULE for leaf in found.leaves]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,8 +14,8 @@ from rulec.evaluate import Answers
 from rulec.evaluate.rows import encode
 from rulec.evaluate.tallies import Tally, Truth
 from rulec.formats.glossary import Glossary
-from rulec.formats.words import figure, percent
-from rulec.ir import Label, Model, Output, Policy, Rule, Stats
+from rulec.formats.words import Brief, figure, percent
+from rulec.ir import Box, Label, Leaf, Model, Output, Policy, Rule, Stats
 from rulec.passes.flatten import Floats
 from rulec.review.lint import Subject
 
@@ -84,19 +85,41 @@ class Audited:
         return None if found is None else self.output.classes.index(found)
 
     @property
+    def has_adverse_side(self) -> bool:
+        """Among many classes, the rarest is no decline unless someone says so."""
+        return self.adverse is not None and (
+            len(self.output.classes) <= 3 or self.positive is not None
+        )
+
+    @cached_property
+    def rated(self) -> Truth:
+        """Its mean is the rate that is shown for a rule."""
+        if not self.output.classes or self.has_adverse_side:
+            return self.truth
+        truth, is_right = copy(self.truth), self.truth.classes == self.answers.predictions[:, 0]
+        truth.values = np.where(truth.classes < 0, np.nan, is_right)
+        return truth
+
+    @property
     def rate_name(self) -> str:
-        """What a tally's mean is called."""
-        if len(self.output.classes) > 2 and not self.truth.has_own_words:
-            return f"share of {self.truth.adverse}"
-        return "bad rate" if self.output.classes else "mean"
+        if not self.output.classes:
+            return "mean"
+        if not self.has_adverse_side:
+            return "accuracy"
+        is_two_sided = len(self.output.classes) <= 2 or self.truth.has_own_words
+        return "bad rate" if is_two_sided else f"share of {self.truth.adverse}"
 
     @property
     def notes(self) -> list[str]:
         several = f"The model has several outputs. This is about the first, {self.output.name}."
-        return [*self.truth.notes, *[several] * (len(self.model.outputs) > 1)]
+        sided = self.truth.notes if self.has_adverse_side or not self.truth.is_labelled else []
+        return [*sided, *[several] * (len(self.model.outputs) > 1)]
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return encode(frame, self.model.features, self.model.unused_features)
+
+    def conditions(self, box: Box) -> list[str]:
+        return Brief().conditions(self.model.inputs, box, self.glossary.title)
 
     def outcome(self, value: float) -> Label:
         """The label or number that a prediction stands for."""
@@ -108,10 +131,12 @@ class Audited:
     def rate_text(self, mean: float | None) -> str:
         return percent(mean) if self.output.classes else figure(mean)
 
-    def trained(self, stats: Stats | None) -> Tally | None:
-        """What training counted at a node."""
-        if stats is None or not stats.rows:
-            return None if stats is None or not stats.counts else Tally()
-        if self.adverse is None or len(stats.counts) != len(self.output.classes):
-            return Tally(stats.rows)
-        return Tally(stats.rows, stats.rows, stats.counts[self.adverse])
+    def trained(self, leaf: Leaf) -> Tally:
+        """What training counted there."""
+        rule, (rows, counts, *_) = self.rules.get(leaf.id or ""), leaf.stats or Stats(0)
+        if rule and not self.output.classes:
+            return Tally(rows, rows, rows * rule.outcome.values[0])
+        if not (rule and counts) or len(counts) != len(self.output.classes):
+            return Tally(rows)
+        place = self.adverse if self.has_adverse_side else int(rule.outcome.values[0])
+        return Tally(rows, rows, counts[place or 0])

@@ -69,7 +69,7 @@ class Comparison(Presented):
             ),
         ]
         blocks: list[Block] = [Table(columns), self._plot(), Paragraph(self._verdict())]
-        how = "Figures are the mean and standard deviation over the folds. An ensemble's rules are its leaves."
+        how = "Figures are the mean ± deviation over folds. An ensemble's rules are its leaves."
         blocks += (Paragraph(each, "note") for each in (how, *self.notes))
         subtitle = f"Predicting {self.label} on {self.folds} folds of {counted(self.rows, 'row')}."
         return Page(f"Trainers compared on {self.name}", subtitle, blocks)
@@ -81,7 +81,8 @@ class Comparison(Presented):
             return (
                 f"{start}, and nothing smaller is within one standard error of it: {best.options}"
             )
-        return f"{start}. The smallest within one standard error of it is {simplest.title}: {simplest.options}"
+        near = f"The smallest within one standard error of it is {simplest.title}"
+        return f"{start}. {near}: {simplest.options}"
 
     def _plot(self) -> Plots:
         curves, legend = [], []

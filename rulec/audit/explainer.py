@@ -72,7 +72,7 @@ class Explainer:
             output=output.name,
             prediction=audited.outcome(self.decided),
             probabilities=dict(zip(map(str, output.classes), chances, strict=False)),
-            adverse=audited.truth.adverse,
+            adverse=audited.truth.adverse if audited.has_adverse_side else None,
             reasons=self._reasons(),
             rule=rule,
             path=path,
@@ -84,6 +84,7 @@ class Explainer:
             inputs={model.inputs[at].name: self.values[at] for at in sorted(model.used_inputs)},
             notes=self.notes,
             titles=self.titles,
+            is_judged=audited.has_adverse_side and self._place == audited.adverse,
             rate_name=audited.rate_name,
             range_name="the training rows" if has_ranges else "the other rows",
         )
@@ -111,8 +112,8 @@ class Explainer:
             return RuleFigures(rule.id, None, None, None, None), self._steps(conditions, [])
         inputs, inside = self.evaluator.inputs(audited.rows), audited.answers.valid
         for index, region in conditions:
-            tallies.append(audited.truth.tally(inside := inside & holds(region, inputs[:, index])))
-        own = audited.truth.tally(np.asarray(audited.answers.rules == rule.id))
+            tallies.append(audited.rated.tally(inside := inside & holds(region, inputs[:, index])))
+        own = audited.rated.tally(np.asarray(audited.answers.rules == rule.id))
         return self._figures(rule.id, own, len(inputs), "given row"), self._steps(
             conditions, tallies
         )
@@ -138,13 +139,17 @@ class Explainer:
             steps.append(PathStep(feature.name, self.values[index], text, rows, rate))
         return steps
 
+    @property
+    def _place(self) -> int:
+        """Contributions speak for the adverse one of two classes, or for the one that was given."""
+        count, adverse = len(self.audited.output.classes), self.audited.adverse
+        return adverse if count == 2 and adverse is not None else int(self.decided) if count else 0
+
     @cached_property
     def _contributions(self) -> Contributions | None:
-        """Among several classes they speak for the one that was given, and else for the adverse."""
-        audited, classes = self.audited, len(self.audited.output.classes)
-        place = audited.adverse if classes == 2 else int(self.decided) if classes else 0
+        audited = self.audited
         try:
-            score = Score.of(self.evaluator, audited.written, 1 if place is None else place)
+            score = Score.of(self.evaluator, audited.written, self._place)
         except RulecError as error:
             self.notes.append(f"There are no contributions, and so no reasons: {error}.")
             return None
@@ -153,6 +158,8 @@ class Explainer:
     def _reasons(self) -> list[GivenReason]:
         audited = self.audited
         if audited.adverse is None or self.decided != audited.adverse or not self._contributions:
+            return []
+        if not (audited.has_adverse_side or audited.glossary.worded):
             return []
         if not self._contributions.is_weighed and (cause := self._lacks_counts()):
             self.notes.append(f"There are no reasons: {cause}.")
@@ -180,7 +187,10 @@ class Explainer:
         (moves,), scale = found.of_rows(self.rows), found.unit * found.score.sign
         parts = [
             Contribution(
-                self.model.inputs[at].name, self.values[at], float(moves[at] * scale), bool(moves[at] > 0)
+                self.model.inputs[at].name,
+                self.values[at],
+                float(moves[at] * scale),
+                bool(moves[at] > 0),
             )
             for at in np.argsort(-np.abs(moves), kind="stable")[: np.count_nonzero(moves)]
         ]

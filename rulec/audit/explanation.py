@@ -35,7 +35,8 @@ class Contribution(NamedTuple):
     input: str
     value: Label | None
     amount: float
-    is_against: bool
+    raises: bool
+    """Whether it speaks for the class that the score is about, or for a higher value."""
 
 
 class Breakdown(NamedTuple):
@@ -87,6 +88,8 @@ class Explanation(Presented):
     titles: dict[str, str] = field(repr=False)
     rate_name: str = field(repr=False)
     range_name: str = field(repr=False)
+    is_judged: bool = field(repr=False)
+    """Whether the contributions are to the adverse class's score."""
 
     def page(self) -> Page:
         blocks = [
@@ -153,11 +156,14 @@ class Explanation(Presented):
         most = max(abs(each.amount) for each in shown)
         names, values = [self.titles[e.input] for e in shown], [value_text(e.value) for e in shown]
         amounts: list[Bar | str] = [
-            Bar(_signed(e.amount), abs(e.amount) / most, tint(RED if e.is_against else BLUE, 0.3))
+            Bar(
+                _signed(e.amount),
+                abs(e.amount) / most,
+                tint(RED if e.raises and self.is_judged else BLUE, 0.3),
+            )
             for e in shown
         ]
-        is_judged = self.adverse is not None and len(self.probabilities) <= 2
-        sides = [("against" if each.is_against else "in favour") * is_judged for each in shown]
+        sides = [("against" if e.raises else "in favour") * self.is_judged for e in shown]
         if rest:
             names.append(counted(len(rest), "other input"))
             amounts.append(_signed(sum(each.amount for each in rest)))

@@ -109,11 +109,11 @@ def _judged(audited: Audited) -> tuple[str, Flags]:
 def _rules(audited: Audited) -> Iterator[RuleRow]:
     if (ids := audited.answers.rules) is None:
         return
-    tallies, total = audited.truth.tallies(ids), max(int(audited.answers.valid.sum()), 1)
+    tallies, total = audited.rated.tallies(ids), max(int(audited.answers.valid.sum()), 1)
     for rule in audited.rules.values():
         tally, conditions = (
             tallies.get(rule.id, Tally()),
-            Brief().conditions(audited.model.inputs, rule.box),
+            audited.conditions(rule.box),
         )
         outcome = audited.outcome(rule.outcome.values[0])
         lines = conditions or ["otherwise" if rule.otherwise else "always"]
@@ -126,8 +126,9 @@ def _contests(outline: Outline) -> Iterator[Contest]:
         if not isinstance(node, Leaf) and node.stats and node.stats.candidates:
             feature = inputs[node.input]
             (_, region), *others = branches(node, feature)
-            text = Brief().condition(feature.name, feature, region)
-            split = text if len(others) < 2 else f"{feature.name}, in {len(others) + 1} branches"
+            title = outline.audited.glossary.title(feature.name)
+            text = Brief().condition(title, feature, region)
+            split = text if len(others) < 2 else f"{title}, in {len(others) + 1} branches"
             yield Contest(
                 int(outline.nodes.depth[at]) + 1, node.stats.rows, split, node.stats.candidates
             )

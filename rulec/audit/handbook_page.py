@@ -9,6 +9,7 @@ from rulec.audit.importance import FOLDS, Spread
 from rulec.audit.quality import Classification
 from rulec.audit.quality_page import decimal
 from rulec.errors import some
+from rulec.evaluate.rows import training_ranges
 from rulec.formats.notation import Notation
 from rulec.formats.words import counted, figure, listed, percent, value_text
 from rulec.ir import Candidate, Feature
@@ -29,11 +30,12 @@ from rulec.pages.colours import BLUE, RED, tint
 from rulec.pages.drawing import Drawing, draw_parts
 
 if TYPE_CHECKING:
-    from rulec.audit.handbook import Handbook
+    from rulec.audit.handbook import Handbook, RuleRow
 
 Item = TypeVar("Item")
 
 _MOST_RULES, _MOST_INPUTS, _MOST_SPLITS, _MOST_DRIFTS, _MOST_FINDINGS = 300, 60, 15, 20, 20
+_FEW_RULES, _LARGEST_RULES = 24, 8
 _MOST_CARDS, _MOST_PARTS = 1000, 60
 _ALGORITHMS = {"cart": "CART", "c45": "C4.5", "id3": "ID3"}
 _BLUE, _RED = tint(BLUE, 0.3), tint(RED, 0.3)
@@ -56,54 +58,50 @@ class HandbookPage:
             *self._splits(),
             *self._drift(),
             *self._lint(),
+            *self._appendix(),
         ]
-        if rest := self._parts[1:]:
-            blocks.append(
-                Drawings("The rest of the tree", "Each part starts where another ends.", rest)
-            )
         subtitle = (
             f"Fingerprint {book.model.fingerprint}. Figures are from {counted(book.rows, 'row')}."
         )
         return Page(f"Model report: {book.model.name}", subtitle, blocks, str(book.model))
 
     def _summary(self) -> Iterator[Block]:
-        book, audited, model = self.book, self.audited, self.audited.model
-        leaves = sum(len(tree.leaves) for tree in model.trees)
-        size = ("Rules", len(book.rules)) if self.outline.decides else ("Trees", self.outline.count)
-        kind = f"An ensemble of {counted(size[1], 'tree')} with {leaves:,} leaves"
+        book, outline = self.book, self.outline
+        size = ("Rules", len(book.rules)) if outline.decides else ("Trees", outline.count)
+        figures = quality_page.headline(book.quality) if book.quality else []
+        yield Paragraph(" ".join(self._introduction()))
+        yield Facts([(size[0], f"{size[1]:,}"), *figures])
+        yield from (Paragraph(each, "warning") for each in self._warnings())
+        yield from (Paragraph(each, "note") for each in book.notes)
+
+    def _introduction(self) -> Iterator[str]:
+        audited, model = self.audited, self.audited.model
         if self.outline.decides:
-            kind = f"A {'table' if audited.written else 'tree'} of {counted(size[1], 'rule')}"
+            kind = "table" if audited.written else "tree"
+            yield f"A {kind} of {counted(len(self.book.rules), 'rule')}"
+        else:
+            leaves = sum(len(tree.leaves) for tree in model.trees)
+            yield f"An ensemble of {counted(self.outline.count, 'tree')} with {leaves:,} leaves"
         if model.training and model.training.algorithm in _ALGORITHMS:
-            kind += f", trained by {_ALGORITHMS[model.training.algorithm]},"
+            yield f"({_ALGORITHMS[model.training.algorithm]})"
         used = len(model.features) - len(model.unused_features)
-        text = f"{kind} predicts {audited.output.name} from {used:,} of {counted(len(model.features), 'input')}."
-        if (
-            audited.adverse is not None
-            and len(audited.output.classes) <= 3
-            and audited.answers.valid.any()
-        ):
+        yield f"predicts {audited.output.name} from {used:,} of"
+        yield f"{counted(len(model.features), 'input')}."
+        if audited.has_adverse_side and audited.answers.valid.any():
             share = (
                 audited.answers.predictions[audited.answers.valid, 0] == audited.adverse
             ).mean()
-            text += f" It gives the adverse outcome, {audited.truth.adverse}, to {percent(share)} of the rows."
-        yield Paragraph(text)
-        yield Facts(
-            [
-                (size[0], f"{size[1]:,}"),
-                *(quality_page.headline(book.quality) if book.quality else ()),
-            ]
-        )
-        yield from (Paragraph(each, "warning") for each in self._warnings())
-        yield from (Paragraph(each, "note") for each in book.notes)
+            yield f"It gives the adverse outcome, {audited.truth.adverse},"
+            yield f"to {percent(share)} of the rows."
 
     def _warnings(self) -> Iterator[str]:
         book = self.book
         if book.judged_on == "training":
-            yield "These are the rows that the model was trained on. Expect worse figures on new rows."
+            yield "The model was trained on these rows. Expect worse figures on new ones."
         if errors := sum(each.is_error for each in book.lint):
-            yield f"The checks found {counted(errors, 'error')}; see the part on checks."
+            yield f"The checks found {counted(errors, 'error')}; see Checks."
         if book.drift and book.drift.verdict != "stable":
-            yield f"The rows differ from those of training: {book.drift.verdict}. See the part on drift."
+            yield f"The rows differ from those of training: {book.drift.verdict}. See Drift."
 
     @property
     def _judged(self) -> str:
@@ -127,7 +125,8 @@ class HandbookPage:
 
     @cached_property
     def _parts(self) -> list[Drawing]:
-        return draw_parts(self.outline.cards(self.outline.levels_within(_MOST_CARDS)), _MOST_PARTS)
+        cards = self.outline.cards(self.outline.levels_within(_MOST_CARDS))
+        return draw_parts(cards, _MOST_PARTS if self.outline.decides else 1)
 
     def _drawing(self) -> Drawings:
         note = "Read from the left: a row goes to the box whose condition it meets."
@@ -141,43 +140,53 @@ class HandbookPage:
     def _rules(self) -> Iterator[Block]:
         if not (every := self.book.rules):
             return
-        least = sorted((each.rows for each in every), reverse=True)[:_MOST_RULES][-1]
-        rules = [each for each in every if each.rows >= least][:_MOST_RULES]
-        classifies, most = (
-            bool(self.audited.output.classes),
-            max(each.coverage for each in rules) or 1,
+        policy, count = self.audited.written, counted(self.book.rows, "row")
+        is_ordered = policy and (policy.knockouts or policy.tables[-1].first_match)
+        order = "The first rule that matches decides" if is_ordered else "Each row matches one rule"
+        yield Heading("Rules" if self.outline.decides else "Knock-outs")
+        yield Paragraph(f"{order}. Counted on all {count}; limits are rounded.", "note")
+        if len(every) <= _FEW_RULES:
+            yield self._rule_table(every)
+            return
+        largest = self._largest(_LARGEST_RULES)
+        share = percent(sum(each.coverage for each in largest))
+        yield Paragraph(
+            f"These {len(largest)} decide {share} of the rows; the last part has them all."
         )
-        rates: list[Cell] = [
-            Bar(percent(each.rate), each.rate, _RED)
-            if classifies and each.rate is not None
-            else figure(each.rate)
+        yield self._rule_table(sorted(largest, key=lambda each: -each.rows))
+
+    def _appendix(self) -> Iterator[Block]:
+        if rest := self._parts[1:]:
+            yield Drawings("The rest of the tree", "Each part starts where another ends.", rest)
+        if len(self.book.rules) > _FEW_RULES:
+            yield Heading("All rules")
+            yield self._rule_table(rules := self._largest(_MOST_RULES))
+            yield from _left_out(self.book.rules, rules, "with fewer rows")
+
+    def _largest(self, count: int) -> "list[RuleRow]":
+        """In the model's own order."""
+        kept = {each.id for each in sorted(self.book.rules, key=lambda e: -e.rows)[:count]}
+        return [each for each in self.book.rules if each.id in kept]
+
+    def _rule_table(self, rules: "list[RuleRow]") -> Table:
+        most, classifies = max(each.coverage for each in rules) or 1, self.audited.output.classes
+        outcomes = [str(e.outcome) if classifies else figure(float(e.outcome)) for e in rules]
+        shares = [Bar(percent(each.coverage), each.coverage / most, _BLUE) for each in rules]
+        shade = _RED if self.audited.has_adverse_side else _BLUE
+        rates = [
+            Bar(percent(each.rate), each.rate or 0, shade) if classifies else figure(each.rate)
             for each in rules
         ]
-        yield Heading("Rules" if self.outline.decides else "Knock-outs")
-        ordered = self.outline.knockouts or (
-            self.audited.written and self.audited.written.tables[-1].first_match
-        )
-        order = "The first rule that matches decides" if ordered else "Each row matches one rule"
-        yield Paragraph(
-            f"{order}. Counted on all {counted(self.book.rows, 'row')}; limits are rounded to 7 digits.",
-            "note",
-        )
-        yield Table(
+        return Table(
             [
                 Column("Rule", [each.id for each in rules]),
-                Column("If all of these hold", [each.conditions for each in rules]),
-                Column(
-                    "Outcome",
-                    [str(e.outcome) if classifies else figure(float(e.outcome)) for e in rules],
-                ),
+                Column("If all of these hold", [[f"• {c}" for c in e.conditions] for e in rules]),
+                Column("Outcome", outcomes),
                 numbers("Rows", [f"{each.rows:,}" for each in rules]),
-                numbers(
-                    "Coverage", [Bar(percent(e.coverage), e.coverage / most, _BLUE) for e in rules]
-                ),
+                numbers("Coverage", shares),
                 numbers(self.rate, rates),
             ]
         )
-        yield from _left_out(every, rules, "with fewer rows")
 
     def _inputs(self) -> Iterator[Block]:
         model, glossary = self.audited.model, self.audited.glossary
@@ -188,15 +197,18 @@ class HandbookPage:
             or (Notation().formula(formulas[each.name]) if each.name in formulas else "")
             for each in inputs
         ]
+        found = training_ranges(model, self.audited.rows)
+        ranges = {model.features[at].name: ends for at, ends in found.items()}
         yield Heading("Inputs")
         yield Table(
             [
                 Column("Input", [each.name for each in inputs]),
                 Column("Description", [glossary.entry(each.name).description for each in inputs]),
                 Column("Source", sources),
-                Column("Values", list(map(_values, inputs))),
+                Column("Values", [_values(each, ranges.get(each.name)) for each in inputs]),
                 Column(
-                    "If missing", ["no answer" if each.required else "answered" for each in inputs]
+                    "If missing",
+                    ["no answer" if each.required else "still decided" for each in inputs],
                 ),
             ]
         )
@@ -235,12 +247,13 @@ class HandbookPage:
         )
         yield from _left_out(every, inputs, "of less importance")
         folds = found.fold_rows and (
-            f" The ranges are over {FOLDS} models trained alike on folds of {found.fold_rows:,} rows;"
-            " a wide one means that the input's rank is not to be relied on."
+            f" The ranges are over {FOLDS} models trained alike on folds of {found.fold_rows:,} "
+            "rows; a wide one means that the input's rank is not to be relied on."
         )
         yield Paragraph(
-            "By impurity is an input's share of all that the splits gain. By permutation is the fall in "
-            f"{found.measure} when its column is shuffled, on {found.shuffled_rows:,} {self._judged}.{folds or ''}",
+            "By impurity is an input's share of all that the splits gain. By permutation is the "
+            f"fall in {found.measure} when its column is shuffled, on {found.shuffled_rows:,} "
+            f"{self._judged}.{folds or ''}",
             "note",
         )
 
@@ -255,8 +268,8 @@ class HandbookPage:
             else "The largest gain wins"
         )
         yield Paragraph(
-            "Training tried each input's best split on the rows that got there. Gain is the fall in "
-            f"impurity. {how}; where a rival comes close, other rows could have turned the choice.",
+            "Training tried each input's best split on the rows that got there. Gain is the fall "
+            f"in impurity. {how}; where a rival comes close, other rows could turn the choice.",
             "note",
         )
         yield Table(
@@ -267,7 +280,10 @@ class HandbookPage:
                 numbers("Gain", [_gain(each.candidates[0]) for each in splits]),
                 Column(
                     "Rivals",
-                    [[f"{c.input}: {_gain(c)}" for c in each.candidates[1:]] for each in splits],
+                    [
+                        [f"{c.input}:\u00a0{_gain(c)}" for c in each.candidates[1:]]
+                        for each in splits
+                    ],
                 ),
             ]
         )
@@ -286,9 +302,10 @@ class HandbookPage:
             self.audited.rate_text,
         )
         yield Paragraph(
-            f"The population stability index of the {self._judged} over the "
-            f"{'rules' if self.outline.decides else 'leaves of the first tree'} is {decimal(drift.psi)}, "
-            f"of which chance alone would give about {decimal(drift.by_chance)}: {drift.verdict}."
+            f"The {self._judged} are compared with those of training, over the "
+            f"{'rules' if self.outline.decides else 'leaves of the first tree'}. The population "
+            f"stability index is {decimal(drift.psi)}, of which chance alone would give about "
+            f"{decimal(drift.by_chance)}: {drift.verdict}."
         )
         yield Table(
             [
@@ -324,7 +341,7 @@ def _left_out(every: Sequence[Item], shown: Sequence[Item], which: str) -> Itera
         yield Paragraph(f"Left out: {count:,} more {which}".strip() + ".", "note")
 
 
-def _values(feature: Feature) -> str:
+def _values(feature: Feature, ends: tuple[float, float] | None) -> str:
     if feature.categories:
         few = (
             len(feature.categories) <= 4 and sum(len(str(each)) for each in feature.categories) < 40
@@ -334,7 +351,7 @@ def _values(feature: Feature) -> str:
             if few
             else f"{len(feature.categories):,} categories"
         )
-    return " to ".join(figure(each, 6) for each in feature.range) if feature.range else "a number"
+    return " to ".join(figure(each, 6) for each in ends) if ends else "a number"
 
 
 def _spread(spread: Spread | None, form: str) -> str:

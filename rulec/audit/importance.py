@@ -26,7 +26,7 @@ Measure = Callable[[Answers, Ints], float]
 """The quality of the answers to the rows at some places."""
 
 FOLDS, REPEATS = 5, 5
-_FEWEST_ROWS, _MOST_ROWS, _STEPS = 500, 10_000, 300_000_000
+_FEWEST_ROWS, _MOST_ROWS, _STEPS = 500, 10_000, 150_000_000
 """Shuffling takes a sample that costs about this many steps down trees."""
 _FOLD_ROWS = {False: 50_000, True: 4_000}
 """The most rows to train on again, for a tree and for an ensemble."""
@@ -91,7 +91,7 @@ def weigh_inputs(
 def impurity_shares(evaluator: Evaluator, nodes: Nodes, rows: Floats) -> Floats:
     """By the gains that training recorded, or else by how far each split sets the leaves apart.
 
-    That is the fall in Gini impurity where leaves hold class shares, and in squared error elsewhere.
+    That is the fall in Gini impurity where leaves hold class shares, and else in squared error.
     """
     model, is_split = evaluator.model, nodes.input >= 0
     stats = [n.stats for tree in model.trees for n in tree.nodes if not isinstance(n, Leaf)]

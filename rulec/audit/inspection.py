@@ -118,7 +118,8 @@ def inspect_frame(
             Finding(
                 n,
                 "leak",
-                f"{n} predicts {label} almost by itself ({measure} {score:.2f}); check that it is known before the outcome.",
+                f"{n} predicts {label} almost by itself ({measure} {score:.2f}); "
+                "check that it is known before the outcome.",
             )
             for n, score in alone.items()
             if score >= _LEAK
@@ -184,7 +185,7 @@ def _thin(columns: list[ColumnFigures], rows: int, label: str | None) -> Iterato
 
 
 def _duplicates(frame: pd.DataFrame) -> Iterator[Finding]:
-    """To a tree, two columns are the same if they group the rows alike, or put them in one order."""
+    """To a tree, two columns are the same if they group the rows alike, or order them alike."""
     seen: dict[Hashable, str] = {}
     for name, column in frame.items():
         codes, distinct = pd.factorize(column)

@@ -1,6 +1,5 @@
 """One tree of a model, with what is known of each node, and as cards to draw."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ from rulec.audit.audited import Audited
 from rulec.errors import RulecError
 from rulec.evaluate import Evaluator
 from rulec.evaluate.tallies import Tally
-from rulec.formats.words import Brief, counted, figure, percent
+from rulec.formats.words import counted, figure, percent
 from rulec.ir import Box, Ensemble, Leaf, Model, Rule, Tree
 from rulec.pages.colours import BLUE, PAPER, RED, SERIES, tint
 from rulec.pages.drawing import Card
@@ -77,7 +76,7 @@ class Outline:
             where &= ~np.isin(
                 audited.answers.rules.astype(str), [each.id for each in self.knockouts]
             )
-        reached, values = self.evaluator.sums(audited.rows[where])[1], audited.truth.values[where]
+        reached, values = self.evaluator.sums(audited.rows[where])[1], audited.rated.values[where]
         amounts = None, ~np.isnan(values), np.nan_to_num(values)
         by_leaf = np.array([np.bincount(reached, each, leaves) for each in amounts], dtype=float).T
         return [Tally(int(a), int(b), c) for a, b, c in self.nodes.totals(by_leaf).tolist()]
@@ -85,10 +84,7 @@ class Outline:
     @cached_property
     def trained(self) -> list[Tally] | None:
         """By node, if the model counts its training rows."""
-        found = [self.audited.trained(leaf.stats) for leaf in self.evaluator.flat.leaves]
-        by_leaf = np.array([each or Tally() for each in found], dtype=np.float64)
-        if self.decides and not self.audited.output.classes:
-            by_leaf[:, 1], by_leaf[:, 2] = by_leaf[:, 0], by_leaf[:, 0] * self.values[:, 0]
+        by_leaf = np.array(list(map(self.audited.trained, self.evaluator.flat.leaves)), dtype=float)
         totals = [Tally(int(a), int(b), c) for a, b, c in self.nodes.totals(by_leaf).tolist()]
         return totals if totals[0].rows else None
 
@@ -127,10 +123,8 @@ class Outline:
                 card.outcome = card.hidden
                 continue
             for child, part in narrowed(node, inputs, box).items():
-                feature = inputs[node.input]
-                card.children.append(
-                    Card(Brief().condition(feature.name, feature, part[node.input]))
-                )
+                (text,) = audited.conditions({node.input: part[node.input]}) or ["always"]
+                card.children.append(Card(text))
                 pending.append((card.children[-1], child, part))
         return self._under_knockouts(root)
 
@@ -139,9 +133,9 @@ class Outline:
             return model
         audited, cards = self.audited, []
         rules = audited.answers.rules if len(audited.rows) else None
-        tallies = None if rules is None else audited.truth.tallies(rules)
+        tallies = None if rules is None else audited.rated.tallies(rules)
         for rule in self.knockouts:
-            text = " and ".join(Brief().conditions(audited.model.inputs, rule.box)) or "always"
+            text = " and ".join(audited.conditions(rule.box)) or "always"
             figures = "" if tallies is None else self._figures(tallies.get(rule.id, Tally()))
             cards.append(Card(text, figures, *self._rule_said(rule)))
         return Card("All rows; the first match decides", children=[*cards, model])
@@ -152,8 +146,8 @@ class Outline:
             return rows
         if not audited.output.classes:
             return f"{rows}, mean {figure(tally.mean)}"
-        name = audited.rate_name.removeprefix("share of ").removesuffix(" rate")
-        return f"{rows}, {percent(tally.mean)} {name}"
+        word = {"bad rate": "bad", "accuracy": "right"}.get(audited.rate_name)
+        return f"{rows}, {percent(tally.mean)} {word or f'are {audited.truth.adverse}'}"
 
     def _said(self, leaf: Leaf) -> tuple[str, str]:
         """A leaf's outcome, and its colour."""

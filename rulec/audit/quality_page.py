@@ -57,9 +57,9 @@ def classification_blocks(quality: Classification) -> Iterator[Block]:
     ]
     yield Table(columns, "Each class against the rest")
     yield Paragraph(
-        "Precision is how often the model is right when it gives a class, and recall how much of the "
-        "class it finds; F1 balances the two. AUC is the chance that a row of the class outranks "
-        "another row (0.5 is guessing), and KS the widest gap between their scores.",
+        "Precision is how often the model is right when it gives a class, and recall how much of "
+        "the class it finds; F1 balances the two. AUC is the chance that a row of the class "
+        "outranks another row (0.5 is guessing), and KS the widest gap between their scores.",
         "note",
     )
     if quality.money:
@@ -108,8 +108,8 @@ def _money(money: Money, rows: int) -> Iterator[Block]:
     ]
     detail = f": {listed(parts)}" if 0 < len(parts) <= 4 else ""
     yield Paragraph(
-        f"Wrong answers lose {figure(money.lost)}, or {figure(money.lost / rows, 3)} a row{detail}. "
-        f"The best single answer for every row would lose {figure(money.best_constant)}."
+        f"Wrong answers lose {figure(money.lost)}, or {figure(money.lost / rows, 3)} a row"
+        f"{detail}. The best single answer for every row would lose {figure(money.best_constant)}."
     )
 
 

@@ -63,6 +63,7 @@ def show(
     ] = None,
     tree: Annotated[int, Option(help="Which tree of an ensemble.")] = 1,
     data: Annotated[Path | None, Option(help="Rows to count, in place of training's.")] = None,
+    recipe: RecipePath = None,
     label: Label = None,
     positive: Positive = None,
     trust: Trust = False,
@@ -71,7 +72,15 @@ def show(
     import rulec
 
     model, rows = load_with_rows(path, data, trust, label)
-    view = rulec.show(model, rows, tree=tree, depth=depth, label=label, positive=positive)
+    view = rulec.show(
+        model,
+        rows,
+        tree=tree,
+        depth=depth,
+        recipe=context_of(path, recipe).glossary,
+        label=label,
+        positive=positive,
+    )
     if output:
         view.save(output)
     with writing_output():

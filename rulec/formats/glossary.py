@@ -12,6 +12,7 @@ from rulec.files import PathLike, read_text
 from rulec.formats.schema import checked
 from rulec.ir import Model
 
+_LONGEST_TITLE = 50
 OVERALL = "overall"
 """In `reasons`: for a decline that no one input stands out in."""
 
@@ -58,7 +59,8 @@ class Glossary(_Entry):
 
     def title(self, name: str) -> str:
         """What to call an input in a sentence."""
-        return self.entry(name).description or name
+        description = self.entry(name).description
+        return description if 0 < len(description) <= _LONGEST_TITLE else name
 
     def check_inputs(self, model: Model) -> None:
         """A misspelt name would otherwise lose its wording unseen."""

@@ -3,10 +3,10 @@
 import math
 import operator
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rulec.formats.notation import Comparison, Notation
-from rulec.ir import Box, Feature, Label
+from rulec.ir import Box, Feature, Label, Region
 
 _DIGITS = 7
 """Few enough that a limit which was a float32 reads as it was meant."""
@@ -69,7 +69,6 @@ def value_text(value: Label | None) -> str:
 class Brief(Notation):
     """For tables and drawings. A limit is rounded, but never to the other side of `value`."""
 
-    OR = ", or "
     SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "="}  # noqa: RUF012
 
     def __init__(self, value: float = math.nan) -> None:
@@ -91,8 +90,11 @@ class Brief(Notation):
         sign = self.SIGNS[tests[0][0].replace(">", "<")]
         return f"{self.limit(tests[0])} {sign} {self.compare(subject, tests[1])}"
 
-    def is_missing(self, subject: str, *, alone: bool = True) -> str:
-        return f"{subject} is missing" if alone else "is missing"
+    def condition(self, subject: str, feature: Feature, region: Region) -> str:
+        found = self.alternatives(subject, feature, region)
+        if region.missing and len(found) > 1:
+            return ", or ".join(found[:-1]) + " (or missing)"
+        return ", or ".join(found)
 
     def category(self, feature: Feature, code: int) -> str:
         return value_text((feature.categories or ())[code])
@@ -104,9 +106,11 @@ class Brief(Notation):
         names = [self.category(feature, code) for code in codes]
         return f"{subject} is {'neither' if codes[1:] else 'not'} {listed(names, 'nor')}"
 
-    def conditions(self, inputs: Sequence[Feature], box: Box) -> list[str]:
+    def conditions(
+        self, inputs: Sequence[Feature], box: Box, title: Callable[[str], str]
+    ) -> list[str]:
         return [
-            self.condition(inputs[at].name, inputs[at], region)
+            self.condition(title(inputs[at].name), inputs[at], region)
             for at, region in box.items()
             if region != inputs[at].domain
         ]

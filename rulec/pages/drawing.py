@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import heapq
-import math
 import re
 import unicodedata
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from itertools import accumulate, count, takewhile
 from typing import NamedTuple
 
 from rulec.formats.words import visible
@@ -20,7 +20,9 @@ SHEET_WIDTH, SHEET_HEIGHT = 1130, 730
 FONT_SIZE = 11
 
 _LINE, _PAD, _ACROSS, _DOWN = 14, 6, 24, 6
-_NARROWEST, _WIDEST, _MOST_LINES = 130, 300, 6
+_ROOT_WIDTH, _FEWEST_LEVELS, _MOST_LINES, _BOLD = 130, 4, 6, 1.13
+_SQUEEZE = 1.25
+"""A whole tree may be this much too large, and be printed smaller."""
 
 
 @dataclass(eq=False)
@@ -64,20 +66,22 @@ class Drawing(NamedTuple):
 
 
 def draw_whole(root: Card) -> Drawing:
-    layout = _Layout(root)
-    return layout.draw(root, lambda card: bool(card.children), {}, "")
+    return _Layout(root).draw(root, {card for card in _below(root) if card.children}, {}, "")
 
 
 def draw_parts(root: Card, most: int) -> list[Drawing]:
     """Each fits a sheet. The first has the top levels, and the later ones go on from there."""
-    layout, numbers, pending, parts = _Layout(root), {root: 1}, deque([root]), []
+    layout = _Layout(root)
+    opened, closed = layout.fitting(root, _SQUEEZE)
+    if not closed:
+        return [layout.draw(root, opened, {}, "")]
+    numbers, pending, parts = dict[Card, int](), deque([root]), list[Drawing]()
     while pending:
         opened, closed = layout.fitting(top := pending.popleft())
-        for card in closed[: most - len(numbers)]:
-            numbers[card] = len(numbers) + 1
-            pending.append(card)
-        caption = f"Part {numbers[top]}" * (len(numbers) > 1)
-        parts.append(layout.draw(top, opened.__contains__, numbers, caption))
+        for card in closed[: most - len(numbers) - 1]:
+            numbers[card] = len(numbers) + 2
+            pending.append(replace(card, condition=f"From part {len(parts) + 1}"))
+        parts.append(layout.draw(top, opened, numbers, f"Part {len(parts) + 1}" * (most > 1)))
     return parts
 
 
@@ -87,84 +91,97 @@ class _Layout:
         needs = sorted(
             max(_width(c.condition) / 1.7, _width(c.figures), _width(c.outcome)) for c in cards
         )
-        wanted = min(max(needs[len(needs) * 9 // 10] + 3 * _PAD, _NARROWEST), _WIDEST)
-        self.columns = max(int((SHEET_WIDTH + _ACROSS) // (wanted + _ACROSS)), 5)
-        self.width = (SHEET_WIDTH + _ACROSS - 2) // self.columns - _ACROSS
-        self.wrapped = cache(self._wrapped)
+        wanted, room = needs[len(needs) * 9 // 10] + 3 * _PAD, SHEET_WIDTH - _ROOT_WIDTH - 2
+        self.levels = max(int(room // (max(wanted, _ROOT_WIDTH) + _ACROSS)), _FEWEST_LEVELS)
+        self.width = room // self.levels - _ACROSS
         for card in cards:
             self._spread(card)
 
-    def _wrapped(self, text: str) -> list[str]:
-        lines = list(_wrap(text, self.width - 2 * _PAD))
-        return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "…"]
-
-    def lines(self, card: Card, last: str) -> list[tuple[str, str]]:
-        parts = (card.condition, "plain"), (card.figures, "faint"), (last, "strong")
-        return [(line, style) for text, style in parts for line in self.wrapped(text)]
-
-    def height(self, card: Card) -> float:
+    def _height(self, card: Card) -> float:
         """With its last line, whether or not it comes to need one."""
-        return len(self.lines(card, card.outcome or "-")) * _LINE + 2 * _PAD + _DOWN
+        return len(_lines(card, card.outcome or "-", self.width)) * _LINE + 2 * _PAD + _DOWN
 
     def _spread(self, card: Card) -> None:
         """The branches that would overfill a sheet go under a card of their own."""
-        total = 0.0
-        for place, child in enumerate(card.children):
-            if (total := total + self.height(child)) > SHEET_HEIGHT - 4 * _LINE and place:
-                rest = card.children[place:]
-                more = Card("Other branches", hidden=f"{len(rest):,} branches", children=rest)
-                card.children[place:] = [more]
-                return self._spread(more) if len(rest) < 2000 else None
-        return None
+        while card.children:
+            ends = accumulate(map(self._height, card.children))
+            kept = max(len(list(takewhile(lambda end: end < SHEET_HEIGHT - 4 * _LINE, ends))), 1)
+            if not (rest := card.children[kept:])[1:]:
+                return
+            more = Card("Other branches", hidden=f"{len(rest):,} branches", children=rest)
+            card.children[kept:] = [more]
+            card = more
 
-    def fitting(self, top: Card) -> tuple[set[Card], list[Card]]:
+    def fitting(self, top: Card, stretch: float = 1) -> tuple[set[Card], list[Card]]:
         """The cards to open on one sheet, and those whose children must wait."""
-        opened, closed, used = set[Card](), [], self.height(top)
-        frontier = [(0, 0.0, 0, top)]
+        opened, closed, used = set[Card](), [], self._height(top)
+        frontier, order = [(0, 0.0, 0, top)], count(1)
         while frontier:
             depth, _, _, card = heapq.heappop(frontier)
-            more = max(sum(map(self.height, card.children)) - self.height(card), 0)
-            if depth and (depth + 1 >= self.columns or used + more > SHEET_HEIGHT):
+            more = max(sum(map(self._height, card.children)) - self._height(card), 0)
+            if depth and (
+                depth + 1 > self.levels * stretch or used + more > SHEET_HEIGHT * stretch
+            ):
                 closed.append(card)
                 continue
             opened.add(card)
             used += more
-            for place, child in enumerate(card.children, start=len(opened) << 20):
-                if child.children:
-                    heapq.heappush(frontier, (depth + 1, -child.weight, place, child))
+            for child in (each for each in card.children if each.children):
+                heapq.heappush(frontier, (depth + 1, -child.weight, next(order), child))
         return opened, closed
 
-    def draw(
-        self, top: Card, is_open: Callable[[Card], bool], numbers: dict[Card, int], caption: str
-    ) -> Drawing:
+    def draw(self, top: Card, opened: set[Card], numbers: dict[Card, int], caption: str) -> Drawing:
         boxes, links = list[Box](), list[list[tuple[float, float]]]()
-        floors: dict[int, float] = {}
 
         def place(card: Card, depth: int, floor: float) -> tuple[Box, float]:
             """Its box, and where the next card may start."""
-            below, end = list[Box](), floor
-            for child in card.children if is_open(card) else ():
+            below, end, last = list[Box](), floor, card.outcome
+            for child in card.children if card in opened else ():
                 box, end = place(child, depth + 1, end)
                 below.append(box)
-            last = card.outcome
             if card.children and not below:
                 last = f"Go on in part {numbers[card]}" if card in numbers else card.hidden
-            lines = self.lines(card, last or "" if not below else "")
-            height, x = len(lines) * _LINE + 2 * _PAD, 1 + depth * (self.width + _ACROSS)
-            middle = (_middle(below[0]) + _middle(below[-1])) / 2 if below else -math.inf
-            y = max(middle - height / 2, floor, floors.get(depth, 0))
-            floors[depth] = y + height + _DOWN
+            width = self.width if depth else _ROOT_WIDTH
+            x = 1 + _ROOT_WIDTH + depth * (self.width + _ACROSS) - width
+            height = len(lines := _lines(card, last, width)) * _LINE + 2 * _PAD
+            y = (
+                max((_middle(below[0]) + _middle(below[-1]) - height) / 2, floor)
+                if below
+                else floor
+            )
             texts = [
                 Text(x + _PAD, y + _PAD + _LINE * row + FONT_SIZE, text, style)
                 for row, (text, style) in enumerate(lines)
             ]
             whole = visible(card.condition) * (("…", "plain") in lines)
-            boxes.append(own := Box(x, y, self.width, height, card.fill, texts, whole))
+            boxes.append(own := Box(x, y, width, height, card.fill, texts, whole))
             links.extend(_link(own, each) for each in below)
-            return own, max(end, floors[depth])
+            return own, max(end, y + height + _DOWN)
 
         _, end = place(top, 0, 1)
-        return Drawing(caption, max(each.x for each in boxes) + self.width + 1, end, boxes, links)
+        return Drawing(caption, max(each.x + each.width for each in boxes) + 1, end, boxes, links)
+
+
+def _lines(card: Card, last: str, width: float) -> list[tuple[str, str]]:
+    figures = (
+        [card.figures] if _width(card.figures) <= width - 2 * _PAD else card.figures.split(", ", 1)
+    )
+    parts = (
+        (card.condition, "plain", 1),
+        *((e, "faint", 1) for e in figures),
+        (last, "strong", _BOLD),
+    )
+    return [
+        (line, style)
+        for text, style, wider in parts
+        for line in _wrapped(text, (width - 2 * _PAD) / wider)
+    ]
+
+
+@lru_cache(4096)
+def _wrapped(text: str, room: float) -> list[str]:
+    lines = list(_wrap(text, room))
+    return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "…"]
 
 
 def _below(root: Card) -> Iterator[Card]:

@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from fpdf import FPDF, FontFace, XPos, YPos
 from fpdf.drawing_primitives import color_from_hex_string as colour
@@ -15,6 +16,7 @@ from rulec.formats.words import visible
 from rulec.pages import plots
 from rulec.pages.blocks import (
     Bar,
+    Cell,
     Column,
     Drawings,
     Facts,
@@ -30,9 +32,8 @@ from rulec.pages.drawing import FONT_SIZE, Drawing
 from rulec.pages.fonts import Fonts, find_fonts
 
 _A4, _A3 = (595.28, 841.89), (1190.55, 841.89)
-_MARGIN, _BODY, _SMALL, _LEADING, _PAD = 30, 9.5, 8, 1.35, 3
-_LONGEST_CELL, _MOST_CELL_LINES = 400, 30
-"""A row of a table must fit on a page."""
+_MARGIN, _BODY, _SMALL, _LEADING, _PAD = 30, 9.5, 8, 1.35, 4.5
+_MOST_CELL_LINES = 56
 
 
 def write_pdf(page: Page, font: Path | None = None) -> bytes:
@@ -136,7 +137,7 @@ class _Writer(FPDF):
         self.ln(3 * self.scale)
 
     def _heading(self, text: str) -> None:
-        self._use(self.sheet, 110 * self.scale * (not self.source.is_one_sheet))
+        self._use(self.sheet, 80 * self.scale * (not self.source.is_one_sheet))
         self.ln(10 * self.scale * (self.y > self.t_margin))
         self.start_section(visible(text))
         self._lines(text, 12.5, "B")
@@ -177,17 +178,25 @@ class _Writer(FPDF):
         self.set_xy(x, y)
         self.cell(text=text)
 
-    def _cell(self, cell: str | list[str] | Bar) -> str:
-        lines = cell_text(cell).translate(self.codes).split("\n")
-        room = _LONGEST_CELL * 2 // min(len(lines) + 1, 8)
-        short = [line if len(line) <= room else line[:room] + "…" for line in lines]
-        return "\n".join(short[:_MOST_CELL_LINES] + ["…"] * (len(short) > _MOST_CELL_LINES))
+    def _cell(self, cell: Cell, width: float) -> str:
+        """A row must fit on a page, so one that would not is cut short."""
+        text = cell_text(cell).translate(self.codes)
+        if text.count("\n") + len(text) * _SMALL / width < _MOST_CELL_LINES / 2:
+            return text
+        room = width - 2 * _PAD
+        lines = cast(
+            list[str], self.multi_cell(room, text=text[:9000], dry_run=True, output="LINES")
+        )
+        return (
+            text if len(lines) <= _MOST_CELL_LINES else "\n".join([*lines[:_MOST_CELL_LINES], "…"])
+        )
 
     def _widths(self, columns: Sequence[Column]) -> list[float]:
         """Each gets what it needs, until the widest must share what is left."""
         needs = []
         for column in columns:
-            lines = {line for cell in column.cells for line in self._cell(cell).split("\n")}
+            texts = (cell_text(cell).translate(self.codes) for cell in column.cells)
+            lines = {line[:200] for text in texts for line in text.split("\n")}
             self._font(_SMALL, "B")
             words = max(map(self.get_string_width, self._shown(column.heading).split(" ")))
             self._font(_SMALL)
@@ -221,10 +230,10 @@ class _Writer(FPDF):
             table.row([self._shown(each.heading) for each in columns])
             for cells in zip(*(each.cells for each in columns), strict=True):
                 row = table.row()
-                for cell in cells:
+                for cell, width in zip(cells, widths, strict=True):
                     shade = tint(cell.fill, cell.share) if isinstance(cell, Bar) else None
                     face = FontFace(fill_color=colour(shade)) if shade else None
-                    row.cell(self._cell(cell), style=face)
+                    row.cell(self._cell(cell, width), style=face)
         self.ln(8 * self.scale)
 
     def _plots(self, block: Plots) -> None:
@@ -244,7 +253,8 @@ class _Writer(FPDF):
             self._use(_A3, (drawing.height + 18) * bool(number))
             if drawing.caption:
                 self._lines(drawing.caption, _BODY + 1, "B")
-            self._drawing(drawing, min(1, (self.page_break_trigger - self.y) / drawing.height))
+            room = self.page_break_trigger - self.y
+            self._drawing(drawing, min(1, room / drawing.height, self.epw / drawing.width))
 
     def _drawing(self, drawing: Drawing, zoom: float) -> None:
         left, top = self.l_margin, self.y

@@ -87,7 +87,8 @@ class Verifier:
                     for each in views
                 ),
                 *(f"Left out {name}, which is another model." for name in sorted(names - own)),
-                *[f"Reason codes are compared too, in {listed(with_reasons)}."] * bool(with_reasons),
+                *[f"Reason codes are compared too, in {listed(with_reasons)}."]
+                * bool(with_reasons),
                 *self._servers(found),
                 *self._caveats(),
             ),
