@@ -18,7 +18,7 @@ FRAME, RISK = applicants(600)
 
 @pytest.fixture(scope="module")
 def worked():
-    """400 rows. Arrears make 90 of 100 bad; without them, low income makes 60 of 100, and else 20."""
+    """Groups of arrears, income, rows and bad rows."""
     groups = [("yes", 50, 100, 90), ("no", 10, 100, 60), ("no", 50, 200, 20)]
     rows = [
         (a, income, "bad" if n < bad else "good")
@@ -47,7 +47,7 @@ def test_a_worked_example(worked):
     amounts = {each.input: each.amount for each in found.breakdown.contributions}
     assert amounts == pytest.approx({"income": 0.6 - 80 / 300, "arrears": 80 / 300 - 170 / 400})
     (change,) = found.changes
-    assert change[2:] == (math.nextafter(30, 31), "Pay is above 30", "good")
+    assert change[2:] == (math.nextafter(30, 31), "Pay rises above 30", "good")
     assert json.loads(found.report("json"))["model"]["fingerprint"] == rulec.load(tree).fingerprint
 
 

@@ -56,7 +56,8 @@ def chinese_font():
 
 
 def squeezed(text):
-    return re.sub(r"\s", "", text)
+    """pypdf puts a zero before each letter of a font with PostScript outlines."""
+    return re.sub(r"[\s\0]", "", text)
 
 
 def pages_of(result, folder, **options):

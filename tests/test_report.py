@@ -113,7 +113,7 @@ def test_a_table_is_judged_on_labels_in_other_words(tmp_path):
     assert report.quality.confusion == metrics.confusion_matrix(STATUS == "bad", declined).tolist()
     assert report.rules[0][3] == (FRAME["age"] < 21).sum()
     assert report.drift is None
-    assert "the first match decides" in report.report("html")
+    assert "K1: bad" in report.report("html")
 
 
 @pytest.mark.parametrize(
@@ -272,7 +272,10 @@ def test_compare():
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
     forest = ensemble.RandomForestClassifier(max_depth=10, min_samples_leaf=5, random_state=0)
     for key, model in {("forest", None): forest, ("c45", None): rulec.C45Classifier()}.items():
-        expected = cross_val_score(model, frame, status, cv=folds, scoring="roc_auc")
+        weights = {"sample_weight": np.ones(len(frame))}  # They change how a forest draws rows.
+        expected = cross_val_score(
+            model, frame, status, cv=folds, scoring="roc_auc", params=weights
+        )
         assert entrants[key].metrics["AUC"] == pytest.approx(expected)
     assert max(entrants["cart", 4].rules) <= 4
     assert found.simplest.options in str(found)

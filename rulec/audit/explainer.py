@@ -35,6 +35,7 @@ from rulec.ir import Label, Region
 from rulec.ir.region import holds
 from rulec.passes.paths import cuts_by_input, path_of
 
+_MOVES = {">": "rises above", ">=": "rises to", "<": "falls below", "<=": "falls to"}
 _LONGEST_PATH = 16
 """A longer one is told as one condition for each input."""
 
@@ -231,7 +232,7 @@ class Explainer:
             text = words.compare(title, ("==", to))
         else:
             (test,) = comparisons((to, math.inf) if to > own else (-math.inf, to))
-            text = words.compare(title, test)
+            text = f"{title} {_MOVES[test[0]]} {words.limit(test)}"
         value = feature.categories[int(to)] if feature.categories else to
         return Change(
             feature.name, self.values[flip.feature], value, text, self.audited.outcome(flip.outcome)

@@ -81,7 +81,7 @@ class _Writer(FPDF):
             self.add_font(f"more{number}", "", path)
         self.set_fallback_fonts([f"more{n}" for n in range(len(fonts.fallbacks))], False)
         self.set_text_shaping(is_shaped)
-        self.str_alias_nb_pages = None  # Else a user's "{nb}" would become the number of pages.
+        self.alias_nb_pages("")  # Else a user's "{nb}" would become the number of pages.
         self.set_title(visible(page.title))
         self.set_margins(_MARGIN, _MARGIN + 6)
         self.set_auto_page_break(True, _MARGIN + 14)
