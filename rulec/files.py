@@ -4,9 +4,12 @@ import os
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from rulec.errors import RulecError
+from rulec.limits import LARGEST_MODEL, MIB
 
 PathLike = str | os.PathLike[str]
 
@@ -18,18 +21,32 @@ def reading(path: PathLike) -> Iterator[None]:
         yield
     except OSError as error:
         raise RulecError(f"{path}: cannot be read: {error.strerror or error}") from None
-    except UnicodeError:
-        raise RulecError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
 
 
-def read_bytes(path: PathLike) -> bytes:
-    with reading(path):
-        return Path(path).read_bytes()
+def check_size(path: PathLike, size: int, most: int) -> None:
+    if size > most:
+        raise RulecError(f"{path}: is over {most // MIB:,} MiB, the most for such a file")
 
 
-def read_text(path: PathLike) -> str:
-    with reading(path):
-        return Path(path).read_text(encoding="utf-8-sig")
+def read_bytes(path: PathLike, most: int = LARGEST_MODEL) -> bytes:
+    with reading(path), Path(path).open("rb") as file:
+        check_size(path, os.fstat(file.fileno()).st_size, most)
+        # A pipe or a device has no size to go by.
+        parts = list(islice(iter(partial(file.read, MIB), b""), most // MIB + 1))
+    check_size(path, sum(map(len, parts)), most)
+    return b"".join(parts)
+
+
+def read_text(path: PathLike, most: int = LARGEST_MODEL) -> str:
+    """UTF-8, with any system's line endings."""
+    try:
+        return read_bytes(path, most).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start]
+        line, column = before.count(b"\n") + 1, len(before.rpartition(b"\n")[2].decode()) + 1
+        raise RulecError(
+            f"{path}: line {line}, column {column}: is not UTF-8 text; save it as UTF-8"
+        ) from None
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

@@ -22,6 +22,7 @@ class Recipe(Glossary):
     version: Literal[1] = 1
     name: str
     data: Path | None = None
+    encoding: str = "utf-8"
     model: Path | None = None
     train: TrainOptions | None = None
     output: Path = Path("build")
@@ -63,6 +64,7 @@ class Context(NamedTuple):
 
     glossary: Glossary
     data: Path | None = None
+    encoding: str = "utf-8"
 
 
 def read_context(place: Path) -> Context:
@@ -70,7 +72,7 @@ def read_context(place: Path) -> Context:
     if "targets" not in read_toml(path := find_recipe(place)):
         return Context(glossary_of(path))
     recipe = read_recipe(path)
-    return Context(recipe.glossary, recipe.data and path.parent / recipe.data)
+    return Context(recipe.glossary, recipe.data and path.parent / recipe.data, recipe.encoding)
 
 
 def recipe_of(model: Path) -> Path | None:

@@ -159,3 +159,35 @@ def test_the_command(worked, tmp_path):
     done = command("explain", "m.json", "d.csv", "--row", "400", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert "numbered from 0 to 399" in done.stderr
+
+
+def test_the_adverse_class_does_not_depend_on_the_batch():
+    frame, status = FRAME.drop(columns="job"), verdicts(RISK)
+    tree = DecisionTreeClassifier(max_depth=4, random_state=0).fit(frame, status)
+    declines = frame[tree.predict(frame) == "bad"]
+    named = rulec.explain(tree, declines, positive="bad")
+    for batch in (declines[:1], declines):
+        found = rulec.explain(tree, batch, label=None)
+        assert (found.adverse, found.reasons, found.rule) == ("bad", named.reasons, named.rule)
+    even = DecisionTreeClassifier(max_depth=4, class_weight="balanced").fit(frame, status)
+    found = rulec.explain(even, declines[:1], label=["bad"])
+    assert (found.adverse, found.reasons) == (None, [])
+    assert "favour" not in str(found)
+
+
+def test_a_table_is_not_weighed_by_declines_alone_and_counts_what_gets_to_a_rule(tmp_path):
+    model = loaded(tmp_path, "p.rules", POLICY.replace("{good, bad}", "{good, fair, poor, bad}"))
+    rules = model.evaluator.answers(model.encode(FRAME)).rules
+    found = rulec.explain(model, FRAME, int(np.argmax(rules == "R1")))
+    assert found.path[-1].rows == found.rule.rows == (rules == "R1").sum()
+    assert [each.code for each in found.reasons] == ["balance"]
+    with pytest.raises(rulec.RulecError, match="all kinds of applicant"):
+        rulec.reasons(model, FRAME[np.isin(rules, ["R1", "R2"])])
+
+
+def test_a_missing_number_is_given_a_range_and_a_flag_its_own_value(tmp_path):
+    text = "rulec 1\ninput x: number, optional\ninput f: {false, true}\noutput y: {a, b}\n"
+    rules = "table t: first match\nR1: x > 5 and f = false -> a\nR2: otherwise -> b\n"
+    found = rulec.explain(loaded(tmp_path, "t.rules", text + rules), {"x": None, "f": False})
+    assert found.changes[0].condition == "x is given and is above 5"
+    assert found.inputs["f"] is False

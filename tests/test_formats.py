@@ -8,6 +8,7 @@ import pytest
 
 import rulec
 from rulec.formats.data import Data
+from rulec.formats.sources import DataFile
 from tests.cases import FRAME, RISK
 from tests.golden import GOLDEN
 from tests.support import loaded, verdicts
@@ -142,7 +143,7 @@ _READS_ALL = (
 
 def read(tmp_path, text):
     (tmp_path / "data.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return Data(tmp_path / "data.csv")
+    return Data(DataFile(tmp_path / "data.csv"))
 
 
 @pytest.mark.parametrize(
@@ -173,9 +174,9 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(text, tmp_path):
         (CLEAN.replace("1.5", "1_5"), "not a plain number"),
         (CLEAN.replace("012,,", "012,"), "line 3 has 3 cells"),
         (CLEAN.replace("amount", "sum"), "has no column 'amount'"),
-        (CLEAN.replace("ok", "job"), "2 columns are named 'job'"),
+        (CLEAN.replace("ok", "job"), "line 1, columns 3, 4: all are named 'job'"),
         (CLEAN.replace("fixed", '"fixed'), "check its quotes"),
-        (CLEAN.replace("fixed", "é").encode("latin-1"), "not UTF-8"),
+        (CLEAN.replace("fixed", "é").encode("latin-1"), "line 3, column 6: is not utf-8"),
         ("code;amount;job;x\n007;1.500;NA;2,5", "'1.500' is not a plain number"),
         ("1,2,3\n4,5,6", "has no header"),
         ("", "is empty"),

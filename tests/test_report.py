@@ -20,6 +20,7 @@ import rulec
 from rulec.api.train_options import TrainOptions
 from rulec.api.training import train
 from rulec.formats.data import Data
+from rulec.formats.sources import DataFile
 from tests.support import applicants, command, grades, loaded, verdicts
 from tests.test_reasons import POLICY
 
@@ -180,8 +181,10 @@ def test_each_candidates_gain_is_that_of_its_best_stump(criterion, tmp_path):
 
 
 def test_the_gains_of_quinlans_weather():
-    rows = "SHHFn SHHTn OHHFy RMHFy RCNFy RCNTn OCNTy SMHFn SCNFy RMNFy SMNTy OMHTy OHNFy RMHTn".split()
-    frame = pd.DataFrame(map(list, rows), columns=["outlook", "heat", "humidity", "wind", "play"])
+    rows = "SHHFn SHHTn OHHFy RMHFy RCNFy RCNTn OCNTy SMHFn SCNFy RMNFy SMNTy OMHTy OHNFy RMHTn"
+    frame = pd.DataFrame(
+        map(list, rows.split()), columns=["outlook", "heat", "humidity", "wind", "play"]
+    )
     gains = {}
     for tree in (rulec.ID3Classifier(), rulec.C45Classifier()):
         report = rulec.report(tree.fit(frame.iloc[:, :4], frame["play"]), frame)
@@ -220,7 +223,7 @@ def test_drift():
 )
 def test_the_training_file_is_judged_on_the_rows_held_out(label, options, figure, tmp_path):
     FRAME.assign(y=label).to_csv(tmp_path / "d.csv", index=False)
-    data = Data(tmp_path / "d.csv")
+    data = Data(DataFile(tmp_path / "d.csv"))
     trained = train(data, TrainOptions(label="y", seed=3, **options), lambda _: None)
     trained.model.save(tmp_path / "m.json")
     report = rulec.report(tmp_path / "m.json", data.with_labels(trained.model.ir, None))

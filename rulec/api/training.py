@@ -41,7 +41,7 @@ def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) ->
     features, labels = data.for_training(label=options.label, ignore=ignored)
     features, notes = usable_columns(features, data.find(options.use) if options.use else [])
     weights = check_weights(data.weights(options.weight), len(labels))
-    with located(data.path), options.in_own_words():
+    with located(data.source), options.in_own_words():
         classifies = holds_classes(labels, options.task)
         groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
         held = held_out(groups, options.holdout, options.seed)

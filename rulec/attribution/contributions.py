@@ -22,6 +22,7 @@ from rulec.passes.nodes import Nodes
 DIGITS = 9
 """The score's whole reach is under ten to this power, in units."""
 FEWEST_ROWS = 100
+_EVEN, _FEWEST_OTHERS = 0.05, 0.1
 _EMPTY = 1e-9
 """What a leaf without rows weighs, so that a node without any takes the plain mean."""
 
@@ -40,12 +41,20 @@ def leaf_counts(evaluator: Evaluator, rows: Floats) -> tuple[int, ...]:
     return tuple(counts.tolist())
 
 
-def stand_in_counts(score: Score, rows: Floats | None) -> tuple[int, ...] | None:
-    """From `rows`; None if too few have an answer, or if the model has counts of its own."""
+def stand_in_counts(
+    score: Score, rows: Floats | None, adverse: int | None
+) -> tuple[int, ...] | None:
+    """From `rows`, unless the model has its own. Few rows, or declines alone, tell nothing."""
     if rows is None or recorded_weights(score.evaluator):
         return None
     answered = rows[~score.evaluator.refused(rows)]
-    return leaf_counts(score.evaluator, answered) if len(answered) >= FEWEST_ROWS else None
+    if len(answered) < FEWEST_ROWS:
+        return None
+    counts = leaf_counts(score.evaluator, answered)
+    if score.outcomes is not None and adverse is not None:
+        others = np.average(score.outcomes != adverse, weights=counts)
+        return counts if others >= _FEWEST_OTHERS else None
+    return counts
 
 
 class Contributions:
@@ -130,3 +139,15 @@ def _parts(tree: Tree, levels: Sequence[float]) -> Iterator[tuple[int, Tree]]:
         return Tree.grow((0, 0.0), expand)
 
     return ((index, part(index)) for index in sorted(moving[0]))
+
+
+def rarer_class(evaluator: Evaluator) -> int | None:
+    """Of two, by the mean score in training. None if that is unknown, or about even."""
+    if len(evaluator.model.outputs[0].classes) != 2 or not recorded_weights(evaluator):
+        return None
+    try:
+        first, second = (Contributions(Score.of(evaluator, None, place)) for place in (0, 1))
+    except RulecError:
+        return None
+    lead = second.baseline * second.score.sign - first.baseline * first.score.sign
+    return int(lead < 0) if abs(lead) > _EVEN else None

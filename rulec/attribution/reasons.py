@@ -81,7 +81,7 @@ class Reasons:
         adverse = _adverse(evaluator.model.outputs[0], positive)
         score = Score.of(evaluator, policy, adverse)
         return Reasons(
-            Contributions(score, stand_in_counts(score, rows)), policy, glossary, adverse
+            Contributions(score, stand_in_counts(score, rows, adverse)), policy, glossary, adverse
         )
 
     @property
@@ -142,9 +142,7 @@ class Reasons:
     @staticmethod
     def lacks_counts(policy: Policy | None, glossary: Glossary, adverse: int) -> str | None:
         """Why contributions that are not weighed will not do; they do if no decline needs them."""
-        needs = (
-            f"keeps no counts, so it needs {FEWEST_ROWS} rows or more to tell what raises the risk"
-        )
+        needs = f"keeps no counts, so it needs {FEWEST_ROWS} rows or more of all kinds of applicant"
         if not policy or policy.is_ensemble:
             return f"the model {needs}"
         declining = (each for each in policy.tables[-1].rules if each.outcome.values[0] == adverse)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulec.attribution.contributions import rarer_class
 from rulec.deferred import pd
 from rulec.evaluate import Answers
 from rulec.evaluate.rows import encode
@@ -73,9 +74,13 @@ class Audited:
 
     @cached_property
     def truth(self) -> Truth:
-        truth = Truth(self.output, self.frame, self.label, self.positive)
-        if self.output.classes and len(self.rows):
-            truth.assume_rarest(np.nan_to_num(self.answers.predictions[:, 0], nan=-1))
+        """The model itself says best which class was the rarer: the rows may all be declines."""
+        output, unnamed = self.output, self.positive is None and self.output.positive is None
+        if unnamed and (rarer := rarer_class(self.subject.evaluator)) is not None:
+            output = replace(output, positive=output.classes[rarer])
+        truth = Truth(output, self.frame, self.label, self.positive)
+        if output is not self.output:
+            truth.note_assumed("the rarer in training")
         return truth
 
     @property
@@ -88,13 +93,13 @@ class Audited:
     def has_adverse_side(self) -> bool:
         """Among many classes, the rarest is no decline unless someone says so."""
         return self.adverse is not None and (
-            len(self.output.classes) <= 3 or self.positive is not None
+            len(self.output.classes) <= 3 or self.positive is not None or self.written is not None
         )
 
     @cached_property
     def rated(self) -> Truth:
         """Its mean is the rate that is shown for a rule."""
-        if not self.output.classes or self.has_adverse_side:
+        if not self.output.classes or self.has_adverse_side or not self.truth.is_labelled:
             return self.truth
         truth, is_right = copy(self.truth), self.truth.classes == self.answers.predictions[:, 0]
         truth.values = np.where(truth.classes < 0, np.nan, is_right)
@@ -112,8 +117,7 @@ class Audited:
     @property
     def notes(self) -> list[str]:
         several = f"The model has several outputs. This is about the first, {self.output.name}."
-        sided = self.truth.notes if self.has_adverse_side or not self.truth.is_labelled else []
-        return [*sided, *[several] * (len(self.model.outputs) > 1)]
+        return [*self.truth.notes, *[several] * (len(self.model.outputs) > 1)]
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return encode(frame, self.model.features, self.model.unused_features)

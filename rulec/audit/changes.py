@@ -8,6 +8,7 @@ import numpy as np
 
 from rulec.evaluate import Evaluator
 from rulec.ir import Feature, Leaf, Model, NumberSplit
+from rulec.ir.region import Span
 from rulec.ir.tree import successors
 from rulec.passes.bisection import last_true
 from rulec.passes.flatten import Flags, Floats
@@ -25,6 +26,8 @@ class Flip:
     outcome: float
     others: tuple[int, ...] = ()
     """Further categories that give this outcome."""
+    span: Span | None = None
+    """For a number that was missing: the values around `value` that give it."""
 
 
 def flips(evaluator: Evaluator, row: Floats) -> Iterator[Flip]:
@@ -61,20 +64,27 @@ class _Search:
         return Flip(index, float(first), float(nearest), tuple(others))
 
     def number(self, index: int) -> Flip | None:
-        feature, own = self.model.features[index], self.row[index]
-        points = self._points(index)
-        alters = self.alters(index, points)
-        if math.isnan(own):  # Any value is a change, so the most usual is the smallest.
-            own = sum(feature.range) / 2 if feature.range else float(np.median(points))
-            points = np.append(points, own := round(own) if abs(own) > 10 else own)
-            alters = self.alters(index, points)
-        found = points[alters]
+        own, points = self.row[index], np.unique(self._points(index))
+        if math.isnan(own):
+            return self._given(index, points)
+        found = points[self.alters(index, points)]
         sides = (found[found >= own].min(initial=np.inf), found[found < own].max(initial=-np.inf))
         edges = [self._edge(index, own, each) for each in sides if math.isfinite(each)]
         if not edges:
             return None
         value = min(edges, key=lambda each: abs(each - own))
         return Flip(index, value, float(self.outcomes(index, np.array([value]))[0]))
+
+    def _given(self, index: int, points: Floats) -> Flip | None:
+        """Any value is a change, so this is the run of values that takes in the most cuts."""
+        outcomes = self.outcomes(index, points)
+        runs = np.split(np.arange(len(points)), np.flatnonzero(outcomes[1:] != outcomes[:-1]) + 1)
+        if not (others := [run for run in runs if abs(outcomes[run[0]] - self.now) > 0]):
+            return None
+        first, last = max(others, key=len)[[0, -1]]
+        low = float(points[first]) if first else -math.inf
+        high = float(points[last]) if last + 1 < len(points) else math.inf
+        return Flip(index, float(points[first or last]), float(outcomes[first]), span=(low, high))
 
     def _edge(self, index: int, own: float, found: float) -> float:
         """Between cuts, only arithmetic on the input can alter the outcome."""

@@ -10,6 +10,7 @@ from rulec.pages.blocks import Block, Column, Curve, Page, Paragraph, Plot, Plot
 from rulec.pages.colours import SERIES
 from rulec.pages.presented import Presented
 
+_IN_UNITS = ("RMSE", "MAE")
 _TITLES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "forest": "Forest", "boosting": "Boosting"}
 
 
@@ -98,6 +99,6 @@ def _spread(values: list[float], name: str) -> str:
     mean, deviation = float(np.mean(values)), float(np.std(values, ddof=1))
     return (
         f"{figure(mean)} ± {figure(deviation, 2)}"
-        if name.endswith("E")
+        if name in _IN_UNITS
         else f"{mean:.3f} ± {deviation:.3f}"
     )

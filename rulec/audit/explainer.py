@@ -44,20 +44,22 @@ class Explainer:
     """The audited rows stand in for whatever the model did not keep of its training."""
 
     def __init__(
-        self, audited: Audited, evaluator: Evaluator, applicant: pd.DataFrame, is_among: int | None
+        self, audited: Audited, evaluator: Evaluator, applicant: pd.DataFrame, place: int | None
     ) -> None:
-        """`evaluator` is the model as it was loaded. `is_among` is the row's place in the rows."""
+        """`evaluator` is the model as it was loaded. `place` is the row's place in the rows."""
         self.audited, self.evaluator, self.model = audited, evaluator, audited.model
         self.rows, self.notes = audited.encode(applicant), [*audited.notes]
-        self.others = (
-            audited.rows if is_among is None else np.delete(audited.rows, is_among, axis=0)
-        )
+        self.others = audited.rows if place is None else np.delete(audited.rows, place, axis=0)
         (self.inputs,) = evaluator.inputs(self.rows)
         self.answers = audited.subject.evaluator.answers(self.rows)
         self.decided = float(self.answers.predictions[0, 0])
         (cells,) = normalize(applicant, self.model).to_numpy(dtype=object).tolist()
         cells += self.inputs[len(cells) :].tolist()
         self.values: list[Label | None] = [None if pd.isna(each) else each for each in cells]
+        for index, feature in enumerate(self.model.features):
+            if feature.categories and self.inputs[index] < feature.unseen_code:
+                self.values[index] = feature.categories[int(self.inputs[index])]
+        self.adverse = self._adverse()
         self.titles = {each.name: audited.glossary.title(each.name) for each in self.model.inputs}
 
     def explain(self, row: str) -> Explanation:
@@ -73,7 +75,7 @@ class Explainer:
             output=output.name,
             prediction=audited.outcome(self.decided),
             probabilities=dict(zip(map(str, output.classes), chances, strict=False)),
-            adverse=audited.truth.adverse if audited.has_adverse_side else None,
+            adverse=None if self.adverse is None else output.classes[self.adverse],
             reasons=self._reasons(),
             rule=rule,
             path=path,
@@ -85,10 +87,23 @@ class Explainer:
             inputs={model.inputs[at].name: self.values[at] for at in sorted(model.used_inputs)},
             notes=self.notes,
             titles=self.titles,
-            is_judged=audited.has_adverse_side and self._place == audited.adverse,
+            is_judged=self._place == self.adverse,
+            classifies=bool(output.classes),
             rate_name=audited.rate_name,
             range_name="the training rows" if has_ranges else "the other rows",
         )
+
+    def _adverse(self) -> int | None:
+        """A guess from a few labels could turn every reason round."""
+        audited = self.audited
+        if audited.adverse is not None and (audited.truth.is_adverse_named or self._has_rows):
+            return audited.adverse
+        if audited.output.classes:
+            self.notes = [each for each in self.notes if "--positive sets it" not in each]
+            self.notes.append(
+                "There are reasons only once --positive names the class that declines."
+            )
+        return None
 
     def _rule(self) -> tuple[RuleFigures | None, list[PathStep]]:
         audited = self.audited
@@ -101,7 +116,9 @@ class Explainer:
             steps = path_of(outline.tree, self.model.inputs, self.inputs)
             if len(steps) <= _LONGEST_PATH:
                 conditions = [(step.input, step.region) for step in steps]
-            if (trained := outline.trained) and (trained[0].labelled or not self._has_rows):
+            if (trained := outline.trained) and (
+                trained[0].labelled or not (self._has_rows and audited.truth.is_labelled)
+            ):
                 whole, *tallies = (trained[at] for at in (0, *(step.child for step in steps)))
                 figures = self._figures(rule.id, [whole, *tallies][-1], whole.rows, "training row")
                 return figures, self._steps(conditions, tallies * (len(steps) <= _LONGEST_PATH))
@@ -111,7 +128,12 @@ class Explainer:
             self.notes.append(f"No rule that comes before {rule.id} matches this row.")
         if not self._has_rows:
             return RuleFigures(rule.id, None, None, None, None), self._steps(conditions, [])
-        inputs, inside = self.evaluator.inputs(audited.rows), audited.answers.valid
+        ranks = dict(zip(audited.rules, audited.subject.rules.ranks, strict=True))
+        earlier = [name for name, rank in ranks.items() if rank < ranks[rule.id]]
+        inside = audited.answers.valid & ~np.isin(
+            np.asarray(audited.answers.rules, dtype=str), earlier
+        )
+        inputs = self.evaluator.inputs(audited.rows)
         for index, region in conditions:
             tallies.append(audited.rated.tally(inside := inside & holds(region, inputs[:, index])))
         own = audited.rated.tally(np.asarray(audited.answers.rules == rule.id))
@@ -143,7 +165,7 @@ class Explainer:
     @property
     def _place(self) -> int:
         """Contributions speak for the adverse one of two classes, or for the one that was given."""
-        count, adverse = len(self.audited.output.classes), self.audited.adverse
+        count, adverse = len(self.audited.output.classes), self.adverse
         return adverse if count == 2 and adverse is not None else int(self.decided) if count else 0
 
     @cached_property
@@ -152,32 +174,26 @@ class Explainer:
         try:
             score = Score.of(self.evaluator, audited.written, self._place)
         except RulecError as error:
-            self.notes.append(f"There are no contributions, and so no reasons: {error}.")
+            lacked = "contributions" if self.adverse is None else "contributions or reasons"
+            self.notes.append(f"There are no {lacked}: {error}.")
             return None
-        return Contributions(score, stand_in_counts(score, audited.rows))
+        return Contributions(score, stand_in_counts(score, audited.rows, self.adverse))
 
     def _reasons(self) -> list[GivenReason]:
         audited = self.audited
-        if audited.adverse is None or self.decided != audited.adverse or not self._contributions:
+        if self.adverse is None or self.decided != self.adverse or not self._contributions:
             return []
-        if not (audited.has_adverse_side or audited.glossary.worded):
-            return []
-        if not self._contributions.is_weighed and (cause := self._lacks_counts()):
+        basis = audited.written, audited.glossary, self.adverse
+        if not self._contributions.is_weighed and (cause := Reasons.lacks_counts(*basis)):
             self.notes.append(f"There are no reasons: {cause}.")
             return []
-        reasons = Reasons(self._contributions, audited.written, audited.glossary, audited.adverse)
+        reasons = Reasons(self._contributions, *basis)
         given = [reasons.listed[at] for at in reasons.places(self.rows)[0] if at != NO_REASON]
         if not set(reasons.unworded).isdisjoint(each.code for each in given):
             self.notes.append(
                 "A reason that the recipe does not word is named after its input or rule."
             )
         return [GivenReason(each.code, each.text) for each in given]
-
-    def _lacks_counts(self) -> str | None:
-        assert self.audited.adverse is not None
-        return Reasons.lacks_counts(
-            self.audited.written, self.audited.glossary, self.audited.adverse
-        )
 
     def _breakdown(self) -> Breakdown | None:
         found, rules = self._contributions, self.answers.rules
@@ -228,8 +244,11 @@ class Explainer:
         title, words, to = self.titles[feature.name], Plain(own), flip.value
         if feature.categories:
             text = words.one_of(title, feature, [int(to), *flip.others][:6])
-        elif feature.decimals is not None or math.isnan(own):
-            text = words.compare(title, ("==", to))
+        elif flip.span:
+            tests = comparisons(flip.span)
+            text = words.between(f"{title} is given and", tests) if tests else f"{title} is given"
+        elif feature.decimals is not None:
+            text = f"{title} {_MOVES['>=' if to > own else '<=']} {words.number(to)}"
         else:
             (test,) = comparisons((to, math.inf) if to > own else (-math.inf, to))
             text = f"{title} {_MOVES[test[0]]} {words.limit(test)}"

@@ -88,6 +88,7 @@ class Explanation(Presented):
     titles: dict[str, str] = field(repr=False)
     rate_name: str = field(repr=False)
     range_name: str = field(repr=False)
+    classifies: bool = field(repr=False)
     is_judged: bool = field(repr=False)
     """Whether the contributions are to the adverse class's score."""
 
@@ -102,21 +103,17 @@ class Explanation(Presented):
             *([Heading("Notes")] if self.notes else []),
             *(Paragraph(each, "note") for each in self.notes),
         ]
-        title = f"Decision on {self.row}" if self._classifies else f"Prediction for {self.row}"
+        title = f"Decision on {self.row}" if self.classifies else f"Prediction for {self.row}"
         return Page(title, str(self.model), blocks, str(self.model), is_one_sheet=True)
 
-    @property
-    def _classifies(self) -> bool:
-        return self.rate_name != "mean"
-
     def _outcome(self, value: Label) -> str:
-        return str(value) if self._classifies else figure(float(value), 6)
+        return str(value) if self.classifies else figure(float(value), 6)
 
     def _rate(self, rate: float | None) -> str:
-        return percent(rate) if self._classifies else figure(rate)
+        return percent(rate) if self.classifies else figure(rate)
 
     def _facts(self) -> Facts:
-        items = [("Outcome" if self._classifies else self.output, self._outcome(self.prediction))]
+        items = [("Outcome" if self.classifies else self.output, self._outcome(self.prediction))]
         shown = self.adverse if len(self.probabilities) == 2 else None
         if (name := str(self.prediction if shown is None else shown)) in self.probabilities:
             items.append((f"Probability of {name}", percent(self.probabilities[name])))
@@ -174,7 +171,7 @@ class Explanation(Presented):
             Column("Counts", [*sides, ""][: len(names)]),
         ]
         lead = (
-            f"The {found.title} is {figure(found.baseline)} on average. "
+            f"The {found.title} starts from a baseline of {figure(found.baseline)}. "
             f"These take it to {figure(found.score)}."
         )
         return [Heading("What each input added"), Paragraph(lead), Table(columns)]
@@ -200,10 +197,9 @@ class Explanation(Presented):
             )
 
         warnings = [Paragraph(sentence(each), "warning") for each in self.outside[:_SHOWN]]
-        more = [Paragraph(f"So are {len(self.outside) - _SHOWN} more.")] * len(
-            self.outside[_SHOWN:][:1]
-        )
-        return [Heading("Outside what the model has seen"), *warnings, *more] if warnings else []
+        if rest := self.outside[_SHOWN:]:
+            warnings.append(Paragraph(f"So are {len(rest):,} more."))
+        return [Heading("Outside what the model has seen"), *warnings] if warnings else []
 
 
 def _signed(amount: float) -> str:

@@ -67,7 +67,7 @@ class Handbook(Presented):
 def write_handbook(
     audited: Audited, costs: Mapping[Any, float | str] | None, retrain: Retrain | None
 ) -> Handbook:
-    outline, (judged_on, where) = Outline(audited), _judged(audited)
+    judged_on, where = _judged(audited, outline := Outline(audited))
     importance = weigh_inputs(audited, outline, where, retrain)
     notes = [*audited.notes, *importance.notes]
     if refused := int((~audited.answers.valid).sum()):
@@ -94,8 +94,8 @@ def write_handbook(
     )
 
 
-def _judged(audited: Audited) -> tuple[str, Flags]:
-    """A model flatters itself on its own training rows, so those are told by their labels."""
+def _judged(audited: Audited, outline: Outline) -> tuple[str, Flags]:
+    """A model flatters itself on its own training rows, so those are told by labels and counts."""
     training, truth = audited.model.training, audited.truth
     everywhere = np.ones(len(audited.rows), dtype=np.bool_)
     labels = truth.classes if audited.output.classes else truth.values
@@ -103,6 +103,10 @@ def _judged(audited: Audited) -> tuple[str, Flags]:
         return "given", everywhere
     groups = pd.factorize(labels)[0] if audited.output.classes else np.zeros(len(labels), dtype=int)
     held = held_out(groups, training.holdout, training.seed)
+    if outline.decides and (trained := outline.trained):
+        pairs = zip(trained, outline.counted(~held), strict=True)
+        if any(then.rows > now.rows for then, now in pairs):  # Rows of no weight were not counted.
+            return "given", everywhere
     return ("held-out", held) if held.sum() > 1 else ("training", everywhere)
 
 

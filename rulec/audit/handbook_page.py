@@ -98,6 +98,9 @@ class HandbookPage:
         book = self.book
         if book.judged_on == "training":
             yield "The model was trained on these rows. Expect worse figures on new ones."
+        money = book.quality.money if isinstance(book.quality, Classification) else None
+        if money and money.lost > money.best_constant:
+            yield "At these costs, one answer for every row would lose less; see --cutoff."
         if errors := sum(each.is_error for each in book.lint):
             yield f"The checks found {counted(errors, 'error')}; see Checks."
         if book.drift and book.drift.verdict != "stable":
@@ -111,11 +114,9 @@ class HandbookPage:
     def _quality(self) -> Iterator[Block]:
         yield Heading("Quality")
         if (quality := self.book.quality) is None:
-            yield Paragraph(
-                "The rows have no true outcomes to judge by; --label names their column."
-            )
+            yield Paragraph("No true outcomes were found to judge by; see --label and --positive.")
             return
-        unknown = self.book.judged_on == "given" and not self.audited.model.training
+        unknown = self.book.judged_on == "given"
         caution = " If the model was trained on them, expect worse on new rows." * unknown
         yield Paragraph(f"Measured on the {quality.rows:,} {self._judged}.{caution}")
         if isinstance(quality, Classification):
@@ -227,6 +228,10 @@ class HandbookPage:
             for each in inputs
         ]
         yield Heading("Importance")
+        if self.outline.decides and self.outline.knockouts:
+            yield Paragraph(
+                "Knock-outs count only by permutation. The rest is of the table below them."
+            )
         yield Table(
             [
                 Column("Input", [each.input for each in inputs]),

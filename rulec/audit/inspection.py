@@ -134,9 +134,9 @@ def inspect_frame(
     ]
     if repeats := int(frame.drop(columns=list(kinds)).duplicated().sum()):
         findings.append(Finding(None, "repeat", f"Rows that repeat an earlier one: {repeats:,}."))
-    if len(counts) == 2 and counts.iloc[-1] < _RARE_CLASS * counts.sum():
+    if len(counts) > 1 and counts.iloc[-1] < min(_RARE_CLASS, 0.5 / len(counts)) * counts.sum():
         rare = f"Only {percent(counts.iloc[-1] / counts.sum())} of the rows are {counts.index[-1]}"
-        findings.append(Finding(label, "rare", f"{rare}; consider --class-weight or --cutoff."))
+        findings.append(Finding(label, "rare", f"{rare}; consider --class-weight."))
     classes = {str(each): int(count) for each, count in counts.items()}
     return Inspection(name, len(frame), label, classes, measure, columns, findings, notes)
 

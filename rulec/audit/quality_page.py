@@ -38,6 +38,7 @@ def headline(quality: Classification | Regression) -> list[tuple[str, str]]:
     items += [
         (mean + name, decimal(value))
         for name, value in (("F1", own.f1), ("AUC", own.auc), ("KS", own.ks))
+        if own.rows
     ]
     items += [("Money lost", figure(quality.money.lost))] if quality.money else []
     return [each for each in items if each[1] != "-"]

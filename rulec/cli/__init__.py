@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
 import gc
+import io
 import signal
 import sys
 import warnings
@@ -75,6 +76,9 @@ def _root(
 def main() -> None:
     # Being terminated then unwinds like Ctrl-C, which stops servers and removes scratch folders.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):  # Piped on Windows, they could not take every name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     gc.set_threshold(200_000)  # Imports and models make many objects, and hardly a cycle.
     try:

@@ -3,7 +3,15 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import Database, Trust, load_with_rows, progress, show_warnings
+from rulec.cli.console import (
+    Database,
+    Trust,
+    load_with_rows,
+    progress,
+    read_data,
+    show_near_categories,
+    show_warnings,
+)
 from rulec.errors import located
 from rulec.files import write_files
 
@@ -25,7 +33,6 @@ def build(
     from rulec.api.compiling import compile_targets, contents_by_path
     from rulec.api.verifying import verify_targets
     from rulec.cli.summaries import exit_status, show_report, show_training
-    from rulec.formats.data import Data
     from rulec.formats.glossary import find_recipe
     from rulec.formats.model_writer import dump_model
     from rulec.recipe import read_recipe
@@ -34,14 +41,15 @@ def build(
     folder, training = output or path.parent / recipe.output, None
     with progress() as report_progress:
         data, source = (each and path.parent / each for each in (recipe.data, recipe.model))
+        table = read_data(data, recipe.encoding)
         if source:
-            model, rows = load_with_rows(source, data, trust, recipe.label)
+            model, rows = load_with_rows(source, table, trust, recipe.label)
         else:
             from rulec.api.training import train
 
-            assert recipe.train and data
+            assert recipe.train and table
             report_progress("Training")
-            training = train(table := Data(data), recipe.train, report_progress)
+            training = train(table, recipe.train, report_progress)
             model, rows = training.model, table.with_labels(training.model.ir, recipe.label)
 
         report_progress("Compiling")
@@ -64,4 +72,5 @@ def build(
             print(f"{files.manifest.title}: {note}")
     print(f"Wrote {folder}.", end=" ")
     show_report(report)
+    show_near_categories(table)
     raise typer.Exit(exit_status(report, strict=strict))

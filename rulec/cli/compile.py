@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from rulec.cli.console import (
+    Encoding,
     Exit,
     Label,
     ModelPath,
@@ -19,6 +20,7 @@ from rulec.cli.console import (
     given,
     load_with_rows,
     pairs,
+    read_data,
     show_warnings,
 )
 from rulec.errors import RulecError
@@ -86,6 +88,7 @@ def compile(
     arduino: Annotated[bool | None, _fixed("Make the folder an Arduino library.")] = None,
     label: Label = None,
     positive: Positive = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Write a model's files for each target."""
@@ -93,8 +96,10 @@ def compile(
 
     if recipe and not reasons:
         raise RulecError("--recipe gives the wording for --reasons; add that, or use rulec build")
-    glossary, own_rows = context_of(path, recipe) if reasons else (None, None)
-    model, rows = load_with_rows(path, data or own_rows, trust, label)
+    context = context_of(path, recipe) if reasons else None
+    if context and not data:
+        data, encoding = context.data, context.encoding
+    model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
     options = {
         "table": table,
         "keep": keep,
@@ -126,7 +131,9 @@ def compile(
         "positive": positive,
     }
     shares = _share_out(given(options), targets)
-    compiled = compile_targets(model, name, shares, rows, output, glossary)
+    compiled = compile_targets(
+        model, name, shares, rows, output, context.glossary if context else None
+    )
     if check:
         stale = [each for folder, files in compiled.items() for each in files.stale(folder)]
         lines = [f"{each} is not current." for each in stale]

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import IntEnum, StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, overload
 
 import typer
 
-from rulec.errors import RulecError
-from rulec.files import reading
+from rulec.errors import RulecError, some
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
 
     from rulec.api import LoadedModel
     from rulec.artifact import Files
+    from rulec.formats.data import Data
+    from rulec.formats.sources import DataFile
     from rulec.pages.presented import Presented
     from rulec.recipe import Context
 
@@ -57,7 +58,10 @@ RecipePath = Annotated[
 WithReasons = Annotated[
     bool, typer.Option("--reasons", help="Add the codes of a decline's reasons.")
 ]
-DataPath = Annotated[Path, typer.Argument(help="A CSV file with a header.")]
+DataPath = Annotated[
+    Path, typer.Argument(help="CSV, TSV, xlsx or Parquet, gzipped or not; - is standard input.")
+]
+Encoding = Annotated[str, typer.Option(help="Of the data file, such as gbk or cp1252.")]
 Document = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write a file: .html, .pdf, .json or .txt.")
 ]
@@ -140,11 +144,10 @@ def writing_output() -> Iterator[None]:
 
 
 @contextmanager
-def reading_with_progress(path: Path) -> Iterator[BinaryIO]:
+def reading_with_progress(source: "DataFile") -> Iterator[BinaryIO]:
     """With a bar, if it has a terminal to itself and the file is large."""
-    with reading(path):
-        size, file = path.stat().st_size, path.open("rb")
-    with file:
+    with source.opened() as file:
+        size = 0 if source.is_piped else source.parts[0].stat().st_size
         if size < _LARGE_BYTES or not sys.stderr.isatty() or sys.stdout.isatty():
             yield file
             return
@@ -177,16 +180,45 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, [], (), {})}
 
 
+@overload
+def read_data(path: Path, encoding: str) -> "Data": ...
+@overload
+def read_data(path: None, encoding: str) -> None: ...
+def read_data(path: Path | None, encoding: str) -> "Data | None":
+    if path is None:
+        return None
+    from rulec.formats.data import Data
+    from rulec.formats.sources import DataFile
+
+    table = Data(DataFile(path, encoding))
+    say_left_out(table.source, table.empty_lines)
+    return table
+
+
+def say_left_out(source: "DataFile", lines: Sequence[int]) -> None:
+    if lines:
+        say(f"{source}: left out {len(lines):,} empty rows, the first on line {lines[0]}.")
+
+
 def load_with_rows(
-    path: Path, data: Path | None, trust: bool, label: str | None = None
+    path: Path, table: "Data | None", trust: bool, label: str | None = None
 ) -> "tuple[LoadedModel, DataFrame | None]":
     """A model, and a data file's rows for it."""
     from rulec.api import load
-    from rulec.formats.data import Data
 
-    table = Data(data) if data else None
     model = load(path, data=table.categories() if table else None, trust=trust)
     return model, table.with_labels(model.ir, label) if table else None
+
+
+def show_near_categories(table: "Data | None") -> bool:
+    """Whether there are any."""
+    if found := list(map(str, table.near_categories.values())) if table else []:
+        assert table
+        print(
+            f"\nGenerated code matches exactly, so to it these cells of {table.source} are unseen:"
+        )
+        print("  " + some(found, separator="\n  "))
+    return bool(found)
 
 
 def context_of(model: Path, recipe: Path | None) -> "Context":

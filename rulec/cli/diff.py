@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import rulec
 from rulec.cli.console import (
+    Encoding,
     Exit,
     Label,
     Positive,
@@ -21,6 +22,7 @@ from rulec.cli.console import (
     load_with_rows,
     pairs,
     progress,
+    read_data,
     say,
     show,
     spare,
@@ -31,6 +33,7 @@ from rulec.files import write_files
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from rulec.formats.data import Data
     from rulec.review.diff import Change
 
 
@@ -62,6 +65,7 @@ def diff(
     ] = None,
     table: SqlTable = None,
     column: SqlColumns = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Prove two models equivalent, or show what changes and for whom."""
@@ -70,7 +74,8 @@ def diff(
     if sql:
         if max_changed or rows:
             raise RulecError("--sql only writes a query, so it cannot gate or list rows")
-        before, after = (load_with_rows(each, data, trust)[0] for each in (old, new))
+        named = read_data(data, encoding)
+        before, after = (load_with_rows(each, named, trust)[0] for each in (old, new))
         columns = pairs(column or [], "--column")
         show(
             rulec.diff_sql(
@@ -96,7 +101,14 @@ def diff(
     with progress() as report_progress:
         report_progress("Comparing")
         change = compare_files(
-            old, new, data, label, positive, pairs(types or [], "--type"), limit, trust
+            old,
+            new,
+            read_data(data, encoding),
+            label,
+            positive,
+            pairs(types or [], "--type"),
+            limit,
+            trust,
         )
     report, passes = change.report(format, limit), change.equivalent and not change.inputs
     if rows and change.impact:
@@ -118,7 +130,7 @@ def diff(
 def compare_files(
     old: Path,
     new: Path,
-    data: Path | None = None,
+    table: "Data | None" = None,
     label: str | None = None,
     positive: str | None = None,
     types: dict[str, str] | None = None,
@@ -128,15 +140,13 @@ def compare_files(
     from rulec.api import load
     from rulec.api.loading import without_cycle_collection
     from rulec.api.reviewing import MAX_REGIONS, side_of
-    from rulec.formats.data import Data
     from rulec.review.diff import compare
 
-    table = Data(data) if data else None
     categories = table.categories() if table else None
     with without_cycle_collection():
         before, after = (load(each, data=categories, trust=trust) for each in (old, new))
         frames = (table.for_model(before.ir), table.with_labels(after.ir, label)) if table else None
-        with located(data) if data else nullcontext():
+        with located(table.source) if table else nullcontext():
             most = max(limit, MAX_REGIONS)
             return compare(
                 side_of(before), side_of(after), frames, label, positive, types or {}, most
@@ -153,7 +163,7 @@ def _share(text: str) -> Fraction:
 
 
 def _as_csv(changes: "DataFrame") -> bytes:
-    from rulec.formats.delimited import write_cells
+    from rulec.formats.cells import write_cells
 
     columns = [(str(name), each.to_numpy()) for name, each in changes.reset_index().items()]
     write_cells(columns, stream := BytesIO())

@@ -6,6 +6,7 @@ from typer import Option
 from rulec.cli.console import (
     DataPath,
     Document,
+    Encoding,
     Font,
     Format,
     Label,
@@ -17,6 +18,7 @@ from rulec.cli.console import (
     context_of,
     pairs,
     present,
+    read_data,
 )
 from rulec.errors import RulecError, located
 
@@ -39,17 +41,20 @@ def explain(
     label: Label = None,
     positive: Positive = None,
     font: Font = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Tell why one row gets its answer: the path, the reasons, and what would alter it."""
     import rulec
-    from rulec.formats.data import Data
 
     check_document(output, path, data)
-    (glossary, own), table = context_of(path, recipe), Data(data)
+    (glossary, own, its_encoding), table = context_of(path, recipe), read_data(data, encoding)
     model, population = rulec.load(path, data=table.categories(), trust=trust), None
-    if own and own.is_file() and not own.samefile(data):
-        rows, population = table.for_model(model.ir), Data(own).with_labels(model.ir, label)
+    if own and own.is_file() and own.resolve() != data.resolve():
+        rows, population = (
+            table.for_model(model.ir),
+            read_data(own, its_encoding).with_labels(model.ir, label),
+        )
     else:
         rows = table.with_labels(model.ir, label)
     with located(data):

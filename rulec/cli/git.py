@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rulec.cli.console import Label, Positive, show
+from rulec.cli.console import Encoding, Label, Positive, read_data, show
 from rulec.errors import MissingToolError, RulecError
 from rulec.files import read_bytes, write_files
 
@@ -28,12 +28,14 @@ def git_setup(
     data: Rows = None,
     label: Label = None,
     positive: Positive = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Make `git diff` explain changes to *.rules and to rulec's model files, in this repository."""
     top = Path(_git("rev-parse", "--show-toplevel").removesuffix("\n"))
     if data and not data.is_file():
         raise RulecError(f"{data}: is not a file")
-    options = {"--data": data and data.resolve(), "--label": label, "--positive": positive}
+    options: dict[str, object] = {"--data": data and data.resolve(), "--label": label, "--positive": positive}
+    options["--encoding"] = data and encoding
     flags = [f"{flag}={value}" for flag, value in options.items() if value]
     # -P keeps the repository off the import path, where a file of its own could stand in for ours.
     command = [Path(sys.executable).as_posix(), "-P", "-m", "rulec", "git-diff", *flags, "--"]
@@ -62,6 +64,7 @@ def git_diff(
     data: Rows = None,
     label: Label = None,
     positive: Positive = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Print what a change does, and then its lines. Git stops if this fails, so it never does."""
     if len(arguments) < 7:
@@ -73,7 +76,7 @@ def git_diff(
         if "/dev/null" in (old, new):
             report = f"The file is {'new' if old == '/dev/null' else 'deleted'}.\n"
         else:
-            report = _report(Path(old), Path(new), data, label, positive)
+            report = _report(Path(old), Path(new), data, encoding, label, positive)
     except RulecError as error:
         report = (
             f"Cannot compare: {str(error).replace(old, names[0], 1) if old != name else error}\n"
@@ -82,13 +85,13 @@ def git_diff(
 
 
 def _report(
-    old: Path, new: Path, data: Path | None, label: str | None, positive: str | None
+    old: Path, new: Path, data: Path | None, encoding: str, label: str | None, positive: str | None
 ) -> str:
     """Data that does not fit, as when a rule reads a new input, is left out."""
     from rulec.cli.diff import compare_files
 
     try:
-        return compare_files(old, new, data, label, positive).report()
+        return compare_files(old, new, read_data(data, encoding), label, positive).report()
     except RulecError as error:
         return f"{compare_files(old, new).report()}No rows were counted: {error}\n"
 

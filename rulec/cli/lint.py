@@ -4,7 +4,18 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from rulec.cli.console import Exit, Format, Label, Positive, Trust, pairs, say, show
+from rulec.cli.console import (
+    Encoding,
+    Exit,
+    Format,
+    Label,
+    Positive,
+    Trust,
+    pairs,
+    read_data,
+    say,
+    show,
+)
 from rulec.errors import RulecError, located
 
 
@@ -23,16 +34,16 @@ def lint(
     min_rows: Annotated[int, Option(min=0, help="A rule with fewer rows is thin.")] = 20,
     strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
     format: Annotated[Format, Option()] = Format.TEXT,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Find gaps, overlaps, hidden rules, prohibited inputs and other faults."""
     from rulec.api.reviewing import subject_of
-    from rulec.formats.data import Data
     from rulec.review.lint import check
 
     if label is not None and data is None:
         raise RulecError("--label needs rows; give them with --data")
-    table, directions = Data(data) if data else None, pairs(monotone or [], "--monotone")
+    table, directions = read_data(data, encoding), pairs(monotone or [], "--monotone")
     status = Exit.OK
     for path in paths:
         try:

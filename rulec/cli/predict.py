@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulec.cli.console import (
+    DataPath,
+    Encoding,
     Exit,
     ModelPath,
     Positive,
@@ -15,6 +17,7 @@ from rulec.cli.console import (
     context_of,
     reading_with_progress,
     say,
+    say_left_out,
     writing_output,
 )
 from rulec.errors import NeedsRowsError, located
@@ -29,29 +32,31 @@ if TYPE_CHECKING:
 
 def predict(
     path: ModelPath,
-    data: Annotated[Path, typer.Argument(help="A CSV file with a header.")],
+    data: DataPath,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A column to pass through.")
     ] = None,
     reasons: WithReasons = False,
     recipe: RecipePath = None,
     positive: Positive = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Write each row's prediction, probabilities and rule as CSV."""
+    from rulec.formats.cells import write_cells
     from rulec.formats.data import Data
-    from rulec.formats.delimited import write_cells
+    from rulec.formats.sources import DataFile
 
     model: LoadedModel | None = None
     why: Reasons | None = None
     empty, refusal, refused = list[int](), None, 0
-    with reading_with_progress(data) as file:
-        for table, repeated in Data.in_parts(data, file):
+    with reading_with_progress(source := DataFile(data, encoding)) as file:
+        for table, repeated in Data.in_parts(source, file):
             is_first, model = model is None, model or _load(path, table, trust)
             frame = table.for_model(model.ir).iloc[repeated:]
             answers = model.evaluator.answers(rows := model.encode(frame))
             if reasons:
-                why = why or _reasons(model, context_of(path, recipe), positive, data)
+                why = why or _reasons(model, context_of(path, recipe), positive, table)
                 answers = replace(answers, reasons=why.codes(rows, answers.predictions))
             names = table.find(keep) if keep else []
             kept = [(name, table.cells[name].to_numpy()[repeated:]) for name in names]
@@ -60,10 +65,9 @@ def predict(
             empty += table.empty_lines
             refusal = refusal or model.refusal(frame, rows)
             refused += int((~answers.valid).sum())
-    if empty:
-        say(f"{data}: left out {len(empty):,} empty rows, the first on line {empty[0]}.")
+    say_left_out(source, empty)
     if refusal:
-        say(f"{data}: {refusal}. Rows left without a prediction: {refused:,}.")
+        say(f"{source}: {refusal}. Rows left without a prediction: {refused:,}.")
         raise typer.Exit(Exit.FINDING)
 
 
@@ -74,22 +78,25 @@ def _load(path: Path, first: "Data", trust: bool) -> "LoadedModel":
     try:
         return load(path, data=first.categories(), trust=trust)
     except NeedsRowsError:
-        if not first.path.is_file():
+        if not first.source.parts[0].is_file():
             raise
     return load(path, data=first.categories(in_whole_file=True), trust=trust)
 
 
 def _reasons(
-    model: "LoadedModel", context: "Context", positive: str | None, data: Path
+    model: "LoadedModel", context: "Context", positive: str | None, first: "Data"
 ) -> "Reasons":
     """A model without counts takes them from the recipe's rows, or else from all of DATA."""
     from rulec.attribution.contributions import recorded_weights
     from rulec.attribution.reasons import Reasons
     from rulec.formats.data import Data
+    from rulec.formats.sources import DataFile
 
     rows = None
     if not recorded_weights(model.evaluator):
-        rows = model.encode(Data(context.data or data).for_model(model.ir))
+        source = DataFile(context.data, context.encoding) if context.data else first.source
+        whole = Data(source) if source.parts[0].is_file() else None
+        rows = model.encode(whole.for_model(model.ir)) if whole else None
     with located("reasons"):
         return Reasons.of(model.evaluator, model.policy, context.glossary, positive, rows)
 

@@ -6,6 +6,7 @@ from typer import Option
 from rulec.cli import console
 from rulec.cli.console import (
     Document,
+    Encoding,
     Font,
     Label,
     ModelPath,
@@ -18,6 +19,7 @@ from rulec.cli.console import (
     pairs,
     present,
     progress,
+    read_data,
     writing_output,
 )
 from rulec.errors import RulecError
@@ -36,21 +38,23 @@ def report(
         list[str] | None, Option(metavar="CLASS=N", help="The cost of misjudging a class.")
     ] = None,
     font: Font = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Write a model's handbook: its tree, rules, quality, importance and drift."""
     import rulec
 
-    glossary, own = context_of(path, recipe)
-    if not (data := data or own):
+    context = context_of(path, recipe)
+    data, encoding = (data, encoding) if data else (context.data, context.encoding)
+    if not data:
         raise RulecError("a report needs rows; give them with --data")
     check_document(output, path, data)
     prices = pairs(costs or [], "--costs")
     with progress() as report_progress:
         report_progress("Measuring")
-        model, rows = load_with_rows(path, data, trust, label)
+        model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
         found = rulec.report(
-            model, rows, recipe=glossary, label=label, positive=positive, costs=prices
+            model, rows, recipe=context.glossary, label=label, positive=positive, costs=prices
         )
     present(found, output, "text", font)
 
@@ -66,12 +70,13 @@ def show(
     recipe: RecipePath = None,
     label: Label = None,
     positive: Positive = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Print a tree, or draw it as SVG."""
     import rulec
 
-    model, rows = load_with_rows(path, data, trust, label)
+    model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
     view = rulec.show(
         model,
         rows,

@@ -4,12 +4,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rulec.cli.console import (
+    Encoding,
     Label,
     ModelPath,
     NewModel,
     Trust,
     load_with_rows,
     progress,
+    read_data,
     spare,
 )
 from rulec.errors import located, some
@@ -21,15 +23,15 @@ def refit(
     output: NewModel,
     label: Label = None,
     weight: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Keep a tree's rules, and estimate their outcomes again."""
     from rulec import api
     from rulec.api.overwriting import spare_hand_edits
-    from rulec.formats.data import Data
 
     spare(data, output)
-    model, table = api.load(path, trust=trust), Data(data)
+    model, table = api.load(path, trust=trust), read_data(data, encoding)
     rows, labels = table.for_model(model.ir), table.outcomes(label, model.ir.outputs[0])
     weights = table.weights(weight)
     with located(f"{path} on {data}"):
@@ -50,6 +52,7 @@ def distill(
     output: NewModel,
     max_rules: Annotated[int, Option(min=1, help="Most rules in the tree.")] = 16,
     max_depth: Annotated[int | None, Option(min=1, help="Most steps in a decision.")] = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Fit a small tree to any model's predictions, and say how faithful it is."""
@@ -62,7 +65,7 @@ def distill(
     spare_hand_edits(output)
     with progress() as report_progress:
         report_progress("Distilling")
-        model, rows = load_with_rows(path, data, trust)
+        model, rows = load_with_rows(path, read_data(data, encoding), trust)
         with located(f"{path} on {data}"):
             tree, fidelity, held = api.distill(
                 model, rows, max_rules=max_rules, max_depth=max_depth

@@ -3,7 +3,17 @@ from typing import Annotated
 
 from typer import Option
 
-from rulec.cli.console import DataPath, Document, Font, Format, check_document, present, progress
+from rulec.cli.console import (
+    DataPath,
+    Document,
+    Encoding,
+    Font,
+    Format,
+    check_document,
+    present,
+    progress,
+    read_data,
+)
 from rulec.errors import RulecError, located
 
 GuessedLabel = Annotated[
@@ -17,13 +27,13 @@ def inspect(
     output: Document = None,
     format: Annotated[Format, Option()] = Format.TEXT,
     font: Font = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Describe a data file, and find columns that look like ids, duplicates or leaks."""
     from rulec.api.surveying import inspect_named
-    from rulec.formats.data import Data
 
     check_document(output, data)
-    frame, unread = (table := Data(data)).as_it_looks()
+    frame, unread = (table := read_data(data, encoding)).as_it_looks()
     found = inspect_named(frame, label and table.find([label])[0], data.name, unread)
     present(found, output, format, font)
 
@@ -43,13 +53,13 @@ def compare(
     output: Document = None,
     format: Annotated[Format, Option()] = Format.TEXT,
     font: Font = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Train ID3, C4.5, CART, a forest and boosting on the same folds, and weigh them by size."""
     from rulec.api import surveying
-    from rulec.formats.data import Data
 
     check_document(output, data)
-    table = Data(data)
+    table = read_data(data, encoding)
     if not (column := label or surveying.guess_label(table.as_it_looks()[0])):
         raise RulecError(f"{data}: no column looks like the label; name it with --label")
     features, labels = table.for_training(label=column, ignore=ignore or ())

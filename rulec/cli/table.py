@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from rulec.cli.console import (
+    Encoding,
     Label,
     ModelPath,
     Positive,
     Trust,
     Types,
     pairs,
+    read_data,
     say,
     show,
     spare,
@@ -57,15 +59,15 @@ def table(
     ] = None,
     label: Label = None,
     positive: Positive = None,
+    encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Write a model as a rule table, or a rule table in another form."""
     from rulec import api
     from rulec.api.overwriting import spare_hand_edits
-    from rulec.formats.data import Data
 
     format = format or _format_of(output)
-    rows = Data(data) if data else None
+    rows = read_data(data, encoding)
     model = api.load(path, data=rows.categories() if rows else None, trust=trust)
     earlier = api.load(previous, trust=trust) if previous else None
     is_view = format in (Format.MARKDOWN, Format.DMN)

@@ -1,10 +1,8 @@
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Argument
 
-from rulec.cli.console import NewModel, given, pairs, progress, spare
+from rulec.cli.console import DataPath, Encoding, NewModel, given, pairs, progress, read_data, spare
 
 
 def _options_of(panel: str) -> Any:
@@ -23,7 +21,7 @@ Number = float | None
 
 def train(
     context: typer.Context,
-    data: Annotated[Path, Argument(help="A CSV file with a header.")],
+    data: DataPath,
     output: NewModel,
     label: Annotated[str, _data("The true outcomes.", metavar="COLUMN")],
     algorithm: Annotated[Text, _shape("cart, c45, id3, forest or boosting.", "cart")] = None,
@@ -60,13 +58,13 @@ def train(
     calibration: Annotated[Text, _decide("sigmoid or isotonic.")] = None,
     cutoff: Annotated[Text, _decide("f1, cost, or a probability of the adverse class.")] = None,
     approval_rate: Annotated[Number, _decide("Set the cut-off to approve this share.")] = None,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Train a model, and print its metrics on rows held out."""
     from rulec.api import training
     from rulec.api.overwriting import spare_hand_edits
     from rulec.api.train_options import TrainOptions
     from rulec.cli.summaries import show_training
-    from rulec.formats.data import Data
     from rulec.formats.schema import checked
 
     values = {name: context.params[name] for name in TrainOptions.model_fields}
@@ -79,7 +77,7 @@ def train(
     spare_hand_edits(output)
     with progress() as report_progress:
         report_progress(f"Reading {data}")
-        result = training.train(Data(data), options, report_progress)
+        result = training.train(read_data(data, encoding), options, report_progress)
     result.model.save(output)
     show_training(result)
     print(f"Wrote {output}.")

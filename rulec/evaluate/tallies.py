@@ -63,6 +63,7 @@ class Truth:
         self.output, self.notes = output, list[str]()
         self.adverse: Label | None = output.positive
         """The outcome that is no approval."""
+        self.is_adverse_named = not (output.positive is None and positive is None)
         self.values = np.full(0 if frame is None else len(frame), np.nan)
         """1 for a bad row and 0 for another, or a regressor's true value. NaN if unknown."""
         self.classes = np.full(len(self.values), -1)
@@ -112,9 +113,12 @@ class Truth:
             among = sorted(counts) if len(counts) > 1 else range(len(self.output.classes))
             rarest = min(among, key=counts.__getitem__)
             self.adverse = self.output.classes[rarest]
-            self.notes.append(
-                f"The adverse class is taken to be {self.adverse}, the rarest; --positive sets it."
-            )
+            self.note_assumed("the rarest")
+
+    def note_assumed(self, why: str) -> None:
+        self.notes.append(
+            f"The adverse class is taken to be {self.adverse}, {why}; --positive sets it."
+        )
 
     @property
     def is_labelled(self) -> bool:
@@ -169,7 +173,7 @@ def _column(frame: pd.DataFrame, label: Any, output: Output) -> pd.Series[Any] |
         with located("the data"):
             return frame.iloc[:, find_columns(list(frame.columns), [label])[0]]
     if np.ndim(label) != 1 or len(label) != len(frame):
-        raise RulecError(f"label must name a column, or hold a value for each of {len(frame)} rows")
+        raise RulecError(f"label must name a column, or be one column of {len(frame)} values")
     return pd.Series(list(label), frame.index, name=getattr(label, "name", None) or "label")
 
 

@@ -7,15 +7,15 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from rulec.deferred import pd
 from rulec.errors import RulecError, located
-from rulec.files import reading
-from rulec.formats.delimited import Cells, read_cells, stream_cells
+from rulec.formats.cells import Cells, read_cells, stream_cells
+from rulec.formats.sources import DataFile
+from rulec.formats.words import counted
 from rulec.ir import Feature, Model, Output
 from rulec.passes.columns import find_columns
 
@@ -37,37 +37,58 @@ _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 _CODE = re.compile(r"0\d+")
 
 
+class NearCategory(NamedTuple):
+    """A cell that is a category but for letter case or padding."""
+
+    place: str
+    cell: str
+    category: str
+    rows: int
+
+    def __str__(self) -> str:
+        others = f" (and in {counted(self.rows - 1, 'more row')})" * (self.rows > 1)
+        return f"{self.place}{others}: {self.cell!r} is read as {self.category!r}"
+
+
 class Data:
     """A data file. Its frames are indexed by line number."""
 
-    def __init__(self, path: Path, part: Cells | None = None) -> None:
-        self.path = path
-        self.cells, self.empty_lines = part or read_cells(path)
+    def __init__(self, source: DataFile, part: Cells | None = None) -> None:
+        self.source = source
+        self.raw, self.empty_lines = part or read_cells(source)
+        self.near_categories: dict[tuple[str, str], NearCategory] = {}
+        """Those that `for_model` has met, by feature and cell."""
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """Without their padding."""
+        columns = {name: list(map(str.strip, each.tolist())) for name, each in self.raw.items()}
+        return pd.DataFrame(columns, self.raw.index, dtype=object)
 
     @staticmethod
-    def in_parts(path: Path, file: BinaryIO) -> Iterator[tuple[Data, int]]:
+    def in_parts(source: DataFile, file: BinaryIO) -> Iterator[tuple[Data, int]]:
         """A file that may not fit in memory. Each part comes with how many rows it repeats.
 
         Those are rows of earlier parts that show which decimal marks each column has.
         """
         telling: dict[tuple[Hashable, int], pd.DataFrame] = {}
         has_commas = None
-        for frame, empty in stream_cells(path, file, _PART_CELLS):
+        for frame, empty in stream_cells(source, file, _PART_CELLS):
             repeated = {row.index[0]: row for row in telling.values()}
-            part = Data(path, Cells(pd.concat([*repeated.values(), frame]), empty))
+            part = Data(source, Cells(pd.concat([*repeated.values(), frame]), empty))
             has_commas = part._has_decimal_commas = has_commas or part._has_decimal_commas
             yield part, len(repeated)
             for name, column in frame.items():
-                text = "\n".join(column.tolist())
+                text = "\n".join(cells := list(map(str.strip, column.tolist())))
                 for kind, (mark, pattern) in enumerate(_TELLING):
                     cell = (name, kind) not in telling and mark in text and pattern.search(text)
-                    if cell and len(row := frame[column == cell[0]].iloc[:1]):
-                        telling[name, kind] = row
+                    if cell and cell[0] in cells:
+                        telling[name, kind] = frame.iloc[[cells.index(cell[0])]]
 
     def find(self, names: Sequence[str]) -> list[str]:
         """The header's spelling of each name."""
-        header = list(self.cells.columns)
-        with located(self.path):
+        header = list(self.raw.columns)
+        with located(self.source):
             if set(header).isdisjoint(names) and all(
                 _NUMBER.fullmatch(each or "0") for each in header
             ):
@@ -81,12 +102,23 @@ class Data:
         for index, (feature, name) in enumerate(
             zip(model.features, self.find(list(frame.columns)), strict=True)
         ):
-            with located(self.path), suppress(*[RulecError] * (index in model.unused_features)):
-                column = self.cells[name]
-                frame[feature.name] = (
-                    _text(column, feature) if feature.is_text else self._checked(_numbers, column)
-                )
+            with located(self.source), suppress(*[RulecError] * (index in model.unused_features)):
+                if not feature.is_text:
+                    frame[feature.name] = self._checked(_numbers, self.cells[name])
+                    continue
+                frame[feature.name] = _text(self.raw[name], feature)
+                if index in model.used_inputs:
+                    self._note_near(self.raw[name], feature)
         return frame
+
+    def _note_near(self, column: pd.Series[Any], feature: Feature) -> None:
+        read = _reader(feature)
+        for cell in column.unique():
+            if cell not in feature.codes and (category := read(cell)) in feature.codes:
+                found = NearCategory(
+                    _place(column, cell), cell, category, int((column == cell).sum())
+                )
+                self.near_categories[feature.name, cell] = found
 
     def outcomes(self, label: str | None, output: Output) -> pd.Series[Any]:
         """The true outcomes of a model's output, by default in the column of its name."""
@@ -94,7 +126,7 @@ class Data:
             self.cells[self.find([label or output.name])[0]],
             Feature("", output.classes),
         )
-        with located(self.path):
+        with located(self.source):
             return (
                 _text(column, classes) if output.classes and classes.is_text else _numbers(column)
             )
@@ -114,7 +146,7 @@ class Data:
         with suppress(*[RulecError] * (label is None)):
             if (name := self.find([label or output.name])[0]) not in frame:
                 classes = Feature("", tuple(map(str, output.classes)))
-                with located(self.path):
+                with located(self.source):
                     column = self.cells[name]
                     frame[name] = (
                         _text(column, classes)
@@ -125,13 +157,13 @@ class Data:
 
     def categories(self, *, in_whole_file: bool = False) -> pd.DataFrame:
         """The columns as candidates for a model's categories: text, or whole numbers if all are."""
-        distinct = {name: dict.fromkeys(column.unique()) for name, column in self.cells.items()}
+        distinct = {name: _spellings(column) for name, column in self.raw.items()}
         if in_whole_file:
-            with reading(self.path), self.path.open("rb") as file:
-                for frame, _ in stream_cells(self.path, file, _PART_CELLS):
+            with self.source.opened() as file:
+                for frame, _ in stream_cells(self.source, file, _PART_CELLS):
                     for name, column in frame.items():
                         if len(distinct[name]) < _MOST_CATEGORIES:
-                            distinct[name] |= dict.fromkeys(column.unique())
+                            distinct[name] |= _spellings(column)
 
         def typed(cells: list[str]) -> pd.Series[Any]:
             are_whole = all(map(_WHOLE.fullmatch, cells))
@@ -158,7 +190,7 @@ class Data:
         if name is None:
             return None
         (name,) = self.find([name])
-        with located(self.path):
+        with located(self.source):
             values = self._checked(_numbers, self.cells[name])
             if not (usable := values.between(0, np.inf, inclusive="left")).all():
                 place = f"line {usable.idxmin()}, column {name!r}"
@@ -180,7 +212,7 @@ class Data:
     ) -> tuple[pd.DataFrame, pd.Series[Any]]:
         """The features and the labels. A nameless column is a saved index, and is left out."""
         label, *ignored = (self.find([name])[0] for name in (label, *ignore))
-        with located(self.path):
+        with located(self.source):
             names = [name for name in self.cells if name not in (label, *ignored, "")]
             features = pd.DataFrame(
                 {name: self._checked(_guessed, self.cells[str(name)]) for name in names}
@@ -203,24 +235,33 @@ class Data:
         return features, labels.infer_objects()
 
 
+def _spellings(column: pd.Series[Any]) -> dict[str, None]:
+    return dict.fromkeys(map(str.strip, column.unique()))
+
+
 def _mapped(column: pd.Series[Any], values: dict[str, Any], dtype: Any) -> pd.Series[Any]:
     return pd.Series([values[cell] for cell in column.tolist()], column.index, dtype, column.name)
 
 
 def _text(column: pd.Series[Any], feature: Feature) -> pd.Series[Any]:
+    read = _reader(feature)
+    return _mapped(column, {cell: read(cell) for cell in column.unique()}, object)
+
+
+def _reader(feature: Feature) -> Callable[[str], Any]:
     """An exact match wins. Otherwise case and padding are ignored, if only one category fits."""
     loose: dict[str, list[Any]] = {}
     for category in feature.codes:
         loose.setdefault(str(category).strip().casefold(), []).append(category)
 
     def read(cell: str) -> Any:
-        if cell in feature.codes:
+        if cell in feature.codes or (cell := cell.strip()) in feature.codes:
             return cell
         if len(near := loose.get(cell.casefold(), [])) == 1:
             return near[0]
         return None if cell.casefold() in _MISSING else cell
 
-    return _mapped(column, {cell: read(cell) for cell in column.unique()}, object)
+    return read
 
 
 def _numbers(column: pd.Series[Any]) -> pd.Series[Any]:
@@ -249,8 +290,11 @@ def _unclear(column: pd.Series[Any], cell: str) -> RulecError:
     remedy = "correct it, or leave the cell empty if the value is missing"
     if _LOOKS_NUMERIC.fullmatch(cell):
         remedy = "save numbers with one kind of decimal mark, and no thousands separator or unit"
-    place = f"line {(column == cell).idxmax()}, column {column.name!r}"
-    return RulecError(f"{place}: {cell!r} is not a plain number; {remedy}")
+    return RulecError(f"{_place(column, cell)}: {cell!r} is not a plain number; {remedy}")
+
+
+def _place(column: pd.Series[Any], cell: str) -> str:
+    return f"{column.index.name} {(column == cell).idxmax()}, column {column.name!r}"
 
 
 def _guessed(column: pd.Series[Any]) -> pd.Series[Any]:

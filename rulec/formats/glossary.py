@@ -1,5 +1,6 @@
 """The user's own words for a model's inputs and for its reasons: two tables of a recipe."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +12,12 @@ from rulec.errors import RulecError, located, unknown
 from rulec.files import PathLike, read_text
 from rulec.formats.schema import checked
 from rulec.ir import Model
+from rulec.limits import DEEPEST_DOCUMENT, LARGEST_RECIPE
 
 _LONGEST_TITLE = 50
+_TEXTS = re.compile(r""""(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#.*""")
+_LONG_KEY = re.compile(rf"(?:\.[\w \t-]++){{{DEEPEST_DOCUMENT}}}")
+
 OVERALL = "overall"
 """In `reasons`: for a decline that no one input stands out in."""
 
@@ -72,9 +77,17 @@ class Glossary(_Entry):
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:
+    text = read_text(path, LARGEST_RECIPE)
+    # tomllib takes quadratic time on a long key, and recurses on brackets.
+    bare, depth = _TEXTS.sub("x", text), 0
+    for mark in re.findall(r"[][{}]", bare):
+        if (depth := max(depth + (1 if mark in "[{" else -1), 0)) > DEEPEST_DOCUMENT:
+            break
+    if depth > DEEPEST_DOCUMENT or _LONG_KEY.search(bare):
+        raise RulecError(f"{path}: nests deeper than {DEEPEST_DOCUMENT} levels")
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise RulecError(f"{path}: is not valid TOML: {error}") from None
 
 

@@ -12,6 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 
 from rulec.errors import RulecError, nearest
 from rulec.ir import Expr, Label, Name, call
+from rulec.limits import LONGEST_STATEMENT
 
 _DESCRIPTIONS = {
     "$END": "the end of the line",
@@ -68,6 +69,8 @@ def parse_formula(text: str) -> Expr:
 
 def parse(text: str, start: str) -> Any:
     """Formulas become `Expr`, names `Word` and lists `list`. The rest stays a Lark tree."""
+    if len(text) > LONGEST_STATEMENT:
+        raise ColumnError(f"is over {LONGEST_STATEMENT:,} characters long")
     try:
         return _parser().parse(text, start=start)
     except UnexpectedToken as error:
@@ -140,6 +143,16 @@ class _Values(Transformer[Token, Any]):
 
     def infix(self, left: Expr, op: Token, right: Expr) -> Expr:
         return call("==" if op == "=" else str(op), left, right)
+
+    def total(self, first: Expr, *rest: Any) -> Expr:
+        """A run of additions is one call, so that a long sum takes no more than its length."""
+        terms = [first]
+        for op, term in zip(rest[::2], rest[1::2], strict=True):
+            if op == "+":
+                terms.append(term)
+            else:
+                terms = [call("-", call("+", *terms) if terms[1:] else terms[0], term)]
+        return call("+", *terms) if terms[1:] else terms[0]
 
     def function(self, op: Token, *args: Expr) -> Expr:
         return call(str(op), *args)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rulec.deferred import pd
 from rulec.errors import RulecError, located
-from rulec.files import read_text, reading
+from rulec.files import check_size, read_text, reading
 from rulec.formats.model_reader import read_model
 from rulec.formats.rules.document import Document
 from rulec.formats.rules.files import is_table, read_table
@@ -17,6 +17,7 @@ from rulec.importers import catboost, lightgbm, pickles, xgboost
 from rulec.importers.assembly import Imported
 from rulec.importers.objects import assemble, import_object
 from rulec.importers.xgboost.ubjson import read_ubjson
+from rulec.limits import LARGEST_MODEL, LARGEST_TABLE
 
 _PICKLES = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\0\0", b"\x04\x22\x4d\x18")
 """How a pickle starts, plain or in each of joblib's compressions."""
@@ -25,13 +26,15 @@ _KINDS = "a rulec model or rule table, or an XGBoost, LightGBM, CatBoost, skops 
 
 def import_file(path: Path, data: pd.DataFrame | None = None, *, trust: bool = False) -> Imported:
     with reading(path), path.open("rb") as file:
-        start = file.read(64)
-    pickled = start.startswith(_PICKLES) and not start.isascii()
+        start = file.read(4096)
+    is_rules = is_table(path, start.decode("utf-8-sig", "replace"))
+    check_size(path, path.stat().st_size, most := LARGEST_TABLE if is_rules else LARGEST_MODEL)
+    pickled = start.startswith(_PICKLES) and not start[:64].isascii()
     if pickled or path.suffix.lower() in (".pkl", ".pickle", ".joblib"):
         with located(path):
             return import_object(pickles.open_pickle(path, trust=trust), data)
     if not re.match(rb"PK\x03\x04|CBM1|\{[LliUI#]", start):
-        return _import_text(path, read_text(path), data)
+        return _import_text(path, read_text(path, most), data)
     with located(path):
         if start.startswith(b"PK"):
             return import_object(pickles.open_skops(path, trust=trust), data)
@@ -47,7 +50,7 @@ def open_table(path: Path) -> Document | None:
         start = file.read(4096).decode("utf-8-sig", "replace")
     if not is_table(path, start):
         return None
-    text = read_text(path)
+    text = read_text(path, LARGEST_TABLE)
     with located(path):
         return read_table(path, text)
 

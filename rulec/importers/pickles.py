@@ -2,9 +2,12 @@
 
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from rulec.errors import RulecError
+from rulec.files import check_size
 from rulec.importers.source import quietly
+from rulec.limits import LARGEST_MODEL
 from rulec.optional import require
 
 _ALLOWED = frozenset(
@@ -47,7 +50,10 @@ _ALLOWED = frozenset(
 def open_skops(path: Path, *, trust: bool) -> Any:
     skops = require("skops.io", "skops")
     try:
-        with quietly():
+        with quietly(), ZipFile(path) as archive:
+            check_size(
+                "unpacked", sum(each.file_size for each in archive.infolist()), LARGEST_MODEL
+            )
             wanted = skops.get_untrusted_types(file=path)
             if (strange := sorted(set(wanted) - _ALLOWED)) and not trust:
                 raise RulecError(

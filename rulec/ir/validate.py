@@ -22,8 +22,8 @@ from rulec.ir.formula import (
 )
 from rulec.ir.model import Ensemble, Feature, Label, Model, Output
 from rulec.ir.tree import CategorySplit, Leaf, NumberSplit, Split, Tree
+from rulec.limits import DEEPEST_FORMULA
 
-MAX_FORMULA_DEPTH = 64
 MAX_DECIMALS = 15
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -116,7 +116,7 @@ def _check_expr(root: Expr, names: Collection[str], allowed: Collection[str]) ->
     pending = [(root, 0, False)]
     while pending:
         expr, depth, is_test = pending.pop()
-        _need(depth <= MAX_FORMULA_DEPTH, f"nests deeper than {MAX_FORMULA_DEPTH} levels")
+        _need(depth <= DEEPEST_FORMULA, f"nests deeper than {DEEPEST_FORMULA} levels")
         compares = isinstance(expr, Call) and expr.op in COMPARISONS
         _need(compares == is_test, "write a comparison as if(comparison, value, otherwise)")
         match expr:

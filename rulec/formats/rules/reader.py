@@ -25,6 +25,7 @@ from rulec.ir import (
     Unseen,
 )
 from rulec.ir.validate import check_derived, check_feature, check_notes
+from rulec.limits import LONGEST_STATEMENT
 from rulec.passes.declared import move_cuts, shared_cuts
 
 STRING = r'"(?:[^"\\]|\\.)*"'
@@ -103,6 +104,8 @@ class _Reader:
     def read(self, statement: Statement) -> Statement:
         """Take in a line, and fill in what it is."""
         code = statement.text
+        if len(code) > LONGEST_STATEMENT:
+            raise RulecError(f"is over {LONGEST_STATEMENT:,} characters long")
         if not self.lines and not re.match(r"\s*rulec\b", code):
             raise RulecError(f"a rule table starts with the line `rulec {VERSION}`")
         if start := _ID.match(code):

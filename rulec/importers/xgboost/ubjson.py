@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rulec.errors import RulecError
+from rulec.limits import DEEPEST_DOCUMENT
 
 _NUMBERS = {
     b"i": ">i1",
@@ -17,7 +18,6 @@ _NUMBERS = {
     b"D": ">f8",
 }
 _CONSTANTS = {b"Z": None, b"T": True, b"F": False}
-_MAX_DEPTH = 32
 
 
 def read_ubjson(content: bytes) -> Any:
@@ -38,8 +38,8 @@ def read_ubjson(content: bytes) -> Any:
         return int(np.nan_to_num(numbers(marker, 1)[0]))
 
     def value(marker: bytes, depth: int) -> Any:
-        if depth > _MAX_DEPTH:
-            raise RulecError(f"nests deeper than {_MAX_DEPTH} levels")
+        if depth > DEEPEST_DOCUMENT:
+            raise RulecError(f"nests deeper than {DEEPEST_DOCUMENT} levels")
         if marker == b"S":
             return take(size(take(1))).decode(errors="replace")
         if marker == b"{":

@@ -1,0 +1,198 @@
+"""A data file's records as text, whatever holds them: delimited text, a workbook or Parquet."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+import sys
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, TextIO, cast
+
+from rulec.errors import RulecError, located, some, unknown
+from rulec.files import reading
+from rulec.limits import LONGEST_LINE
+from rulec.optional import require
+
+Record = tuple[int, list[str]]
+"""The line on which a row ends, and its cells."""
+
+STANDARD_INPUT = "-"
+
+_SEPARATORS = ",;\t|"
+_SAMPLE, _SAMPLE_TEXT = 50, 100_000
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
+
+
+class DataFile(NamedTuple):
+    path: Path
+    """It may be `-`, or end in `.xlsx#SHEET`."""
+    encoding: str = "utf-8"
+
+    def __str__(self) -> str:
+        return "standard input" if self.is_piped else str(self.path)
+
+    @property
+    def is_piped(self) -> bool:
+        return str(self.path) == STANDARD_INPUT
+
+    @property
+    def parts(self) -> tuple[Path, str | None]:
+        """The file itself, and the sheet that is named."""
+        named = _SHEET.fullmatch(str(self.path))
+        return (Path(named[1]), named[2]) if named else (self.path, None)
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        with reading(self.parts[0]):
+            file = sys.stdin.buffer if self.is_piped else self.parts[0].open("rb")
+        with file:
+            yield file
+
+
+class Records(NamedTuple):
+    rows: Iterator[Record]
+    separator: str | None = None
+    """None where a row may stop short of its empty cells."""
+    is_exact: bool = False
+    """Whether the first row is the header, and an empty one is a row."""
+
+
+@contextmanager
+def records_of(source: DataFile, file: BinaryIO) -> Iterator[Records]:
+    """The format is told by the content."""
+    with reading(str(source)), located(source):
+        try:
+            stream: Any = io.BufferedReader(cast(io.RawIOBase, file))
+            if is_packed := stream.peek(2).startswith(b"\x1f\x8b"):
+                stream = gzip.GzipFile(fileobj=stream)
+            yield _records(source, stream, is_seekable=file.seekable() and not is_packed)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise RulecError("is a gzip file that is cut short or damaged") from None
+
+
+def _records(source: DataFile, stream: Any, *, is_seekable: bool) -> Records:
+    start = stream.peek(8)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise RulecError("is an .xls or a locked workbook; save it as .xlsx, with no password")
+    if not start.startswith((b"PK\x03\x04", b"PAR1\x15")):
+        return _delimited(_lines(stream, source.encoding))
+    whole = stream if is_seekable else io.BytesIO(stream.read())
+    if start.startswith(b"PAR1"):
+        return Records(_damaged_as("a Parquet file", _parquet(whole)), is_exact=True)
+    return Records(_damaged_as("an .xlsx workbook", _workbook(whole, source.parts[1])))
+
+
+def _lines(stream: BinaryIO, encoding: str) -> Iterator[str]:
+    remedy = "save it as UTF-8, or name its encoding, as in --encoding cp1252, gbk or utf-16"
+    try:
+        name = codecs.lookup(encoding).name
+        text: TextIO = io.TextIOWrapper(stream, name, "surrogateescape", newline="")
+    except LookupError:
+        raise RulecError(f"unknown encoding {encoding!r}; {remedy}") from None
+    number = 0
+    try:
+        for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), start=1):
+            if not line.isascii() and (wrong := _UNDECODED.search(line)):
+                place = f"line {number}, column {wrong.start() + 1}"
+                raise RulecError(f"{place}: is not {encoding} text; {remedy}")
+            if len(line) == LONGEST_LINE:
+                raise RulecError(f"line {number} is over {LONGEST_LINE:,} characters long")
+            yield line.removeprefix("\ufeff") if number == 1 else line
+    except UnicodeError:
+        raise RulecError(f"line {number + 1} or later: is not {encoding} text; {remedy}") from None
+
+
+def _delimited(lines: Iterator[str]) -> Records:
+    start, size = list[str](), 0
+    while size < _SAMPLE_TEXT and (line := next(lines, None)) is not None:
+        start.append(line)
+        size += len(line)
+    separator = max(_SEPARATORS, key=lambda each: _regularity(start, each))
+    # Spaces are kept, since a category may have them; but not where they stand before quotes.
+    is_spaced = re.search(rf'(^|{re.escape(separator)}) +"', "".join(start), re.MULTILINE)
+    rows = _split(chain(start, lines), separator, skipinitialspace=bool(is_spaced), strict=True)
+    return Records(rows, separator)
+
+
+def _split(lines: Iterable[str], separator: str, **dialect: bool) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, **dialect)  # type: ignore[arg-type]
+    try:
+        for cells in reader:
+            if reader.line_num > 1 or not (cells and cells[0].startswith("sep=")):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise RulecError(f"line {reader.line_num}: {error}; check its quotes") from None
+
+
+def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
+    """How many of the first rows split into the same number of cells, and into how many."""
+    rows = _split((line[:_SAMPLE_TEXT] for line in lines), separator, skipinitialspace=True)
+    widths = Counter(islice((len(cells) for _, cells in rows if "".join(cells).strip()), _SAMPLE))
+    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+
+
+def _damaged_as(kind: str, rows: Iterator[Record]) -> Iterator[Record]:
+    try:
+        yield from rows
+    except RulecError:
+        raise
+    except Exception as error:  # Their readers may raise anything.
+        raise RulecError(f"cannot be read as {kind}: {error}") from None
+
+
+def _workbook(file: BinaryIO, wanted: str | None) -> Iterator[Record]:
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it skips.
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    sheets: dict[str, Any] = {each.title: each for each in book.worksheets}
+    for sheet in sheets.values():
+        sheet.reset_dimensions()  # Some programs state them wrongly, and rows would be lost.
+    if wanted is None:
+        shown = (name for name, each in sheets.items() if each.sheet_state == "visible")
+        filled = [
+            name for name in shown if any(c is not None for row in sheets[name].values for c in row)
+        ]
+        if len(filled) > 1:
+            raise RulecError(
+                f"has the sheets {some(filled)}; name one, as in FILE.xlsx#{filled[0]}"
+            )
+        wanted = next(iter(filled or sheets))
+    if wanted not in sheets:
+        raise unknown("sheet", wanted, sheets)
+    for line, row in enumerate(sheets[wanted].iter_rows(), start=1):
+        yield line, list(map(_shown, row))
+
+
+def _shown(cell: Any) -> str:
+    """A whole number whose format pads it with zeros is a code, such as 007."""
+    if type(value := cell.value) is int and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))
+    return _text(value)
+
+
+def _parquet(file: BinaryIO) -> Iterator[Record]:
+    table = require("pyarrow.parquet", '"rulec[parquet]"').ParquetFile(file)
+    names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
+    yield 0, names
+    batches = table.iter_batches(10_000, columns=list(dict.fromkeys(names)))
+    columns = ([list(map(_text, each.to_pylist())) for each in batch.columns] for batch in batches)
+    yield from enumerate(
+        (list(row) for each in columns for row in zip(*each, strict=True)), start=1
+    )
+
+
+def _text(value: object) -> str:
+    """A number keeps every bit."""
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    return "" if value is None else str(value)
