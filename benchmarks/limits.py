@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 import rulec
 from rulec.artifact import Manifest
-from rulec.runners import RUNNERS, Run
+from rulec.runners import Run, find_runner
 
 RULEC = [sys.executable, "-m", "rulec"]
 TARGETS = ["rules", "sql", "c", "c-fixed", "java", "onnx"]
@@ -88,7 +88,7 @@ def assert_exact(model, forest, rows, folder):
     for path in folder.glob("*.rulec.json"):
         manifest, frame = Manifest.read(path), pd.DataFrame(rows, columns=model.feature_names)
         with tempfile.TemporaryDirectory() as scratch:
-            got = RUNNERS[manifest.target](Run(manifest, folder, frame, Path(scratch)))
+            got = find_runner(manifest.target)(Run(manifest, folder, frame, Path(scratch)))
         np.testing.assert_array_equal(got.predictions[:, 0], forest.predict(rows))
 
 

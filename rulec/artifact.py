@@ -77,10 +77,10 @@ class ReasonsBasis(_Record):
 
 class Manifest(_Record):
     version: Literal[1] = 1
-    target: str
+    target: Annotated[str, Field(pattern=r"^[\w-]+$")]
     name: Annotated[str, Field(pattern=r"^\w+$")]
     fingerprint: str
-    files: tuple[Annotated[str, Field(pattern=r"^\w+\.\w+$")], ...]
+    files: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")], ...]
     signature: Signature
     fixed_point: FixedPoint | None = None
     reasons: ReasonsBasis | None = None

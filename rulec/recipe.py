@@ -26,6 +26,7 @@ class Recipe(Glossary):
     model: Path | None = None
     train: TrainOptions | None = None
     output: Path = Path("build")
+    templates: Path | None = None
     targets: dict[str, dict[str, Any]] = Field(min_length=1)
 
     @model_validator(mode="after")

@@ -1,22 +1,91 @@
 """Templates to text. The only module that knows Jinja."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateError,
+    select_autoescape,
+)
+from jinja2.sandbox import SandboxedEnvironment
+
+from rulec.errors import RulecError, located, unknown
 
 _LINE = 96
+_NOT_FOR_TARGETS = ("drivers/", "pages/", "review/")
+
+_overriding: ContextVar[Environment | None] = ContextVar("overriding", default=None)
 
 
 def render(template: str, **view: object) -> bytes:
-    return _environment().get_template(template).render(view).encode()
+    return (_overriding.get() or _own()).get_template(template).render(view).encode()
+
+
+def target_templates() -> list[str]:
+    found = _own().list_templates(["j2"])
+    return [name for name in found if not name.startswith(_NOT_FOR_TARGETS)]
+
+
+def template_text(name: str) -> str:
+    if name not in (known := target_templates()):
+        raise unknown("template", name, known)
+    return _loader().get_source(_own(), name)[0]
+
+
+@contextmanager
+def overridden_by(folder: Path | None) -> Iterator[None]:
+    """A template in `folder` replaces the one of its name, which it can include as `rulec/NAME`."""
+    if folder is None:
+        yield
+        return
+    if not (
+        names := [
+            each for each in FileSystemLoader(folder).list_templates() if each.endswith(".j2")
+        ]
+    ):
+        raise RulecError(f"{folder}: holds no .j2 file; `rulec template` lists the names")
+    with located(folder):
+        for name in names:
+            template_text(name)  # A misspelt name would otherwise do nothing.
+    loaders = [FileSystemLoader(folder, "utf-8-sig"), PrefixLoader({"rulec": _loader()}), _loader()]
+    token = _overriding.set(_environment(SandboxedEnvironment, ChoiceLoader(loaders)))
+    try:
+        yield
+    except (TemplateError, TypeError, RecursionError, UnicodeError) as error:
+        frames = [
+            e for e in traceback.extract_tb(error.__traceback__) if e.filename.endswith(".j2")
+        ]
+        place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else folder
+        raise RulecError(f"{place}: {error}") from None
+    finally:
+        _overriding.reset(token)
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("rulec.templates", ""),
+def _loader() -> BaseLoader:
+    return PackageLoader("rulec.templates", "")
+
+
+@cache
+def _own() -> Environment:
+    return _environment(Environment, _loader())
+
+
+def _environment(kind: type[Environment], loader: BaseLoader) -> Environment:
+    environment = kind(
+        loader=loader,
         autoescape=select_autoescape(["html.j2", "svg.j2"]),
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -25,6 +25,8 @@ TARGETS = [
     "c",
     "c-fixed",
     "java",
+    "python",
+    "javascript",
     "onnx",
 ]
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
@@ -78,8 +80,13 @@ def command(*arguments, cwd=None, **environment):
     )
 
 
+def code_blocks(page, language):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    return [text for kind, text in found if kind == language]
+
+
 def scripts(page):
-    return re.findall(r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    return code_blocks(page, "sh")
 
 
 def applicants(rows=300, seed=0, missing=0.1):

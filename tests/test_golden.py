@@ -7,7 +7,7 @@ import rulec
 from rulec.artifact import MANIFEST_SUFFIX, Manifest
 from rulec.errors import MissingToolError
 from rulec.evaluate.rows import encode
-from rulec.runners import RUNNERS, Run
+from rulec.runners import Run, find_runner
 from tests.cases import CASES
 from tests.golden import GOLDEN, REFUSALS, TARGETS, compiled, folder_of, read_lines, read_rows
 from tests.support import lacking
@@ -71,7 +71,7 @@ def test_answers(case, target, tmp_path, servers):
         on_grid = np.flatnonzero(np.isclose(rows, snapped, 0, 0, equal_nan=True).all(axis=1))
         frame, expected = frame.iloc[on_grid], [expected[row] for row in on_grid]
     try:
-        got = RUNNERS[manifest.target](Run(manifest, folder, frame, tmp_path, servers))
+        got = find_runner(manifest.target)(Run(manifest, folder, frame, tmp_path, servers))
     except MissingToolError as error:
         lacking(str(error))
     assert_answers(model, got, expected, fixed)

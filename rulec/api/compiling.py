@@ -10,18 +10,29 @@ from rulec.api.overwriting import spare_edited_table
 from rulec.artifact import Files
 from rulec.errors import RulecError
 from rulec.evaluate.rows import Table
+from rulec.files import PathLike
 from rulec.formats.glossary import Glossary
+from rulec.render import overridden_by
 from rulec.targets import emit, find_target
 
 
 def compile(
-    model: Any, target: str, *, name: str | None = None, data: Table = None, **options: Any
+    model: Any,
+    target: str,
+    *,
+    name: str | None = None,
+    data: Table = None,
+    templates: PathLike | None = None,
+    **options: Any,
 ) -> Files:
     """Compile anything that `load` takes. Nothing is written until the result's `write`.
 
-    `data` goes to `load`, and to a target that has a use for rows.
+    `data` goes to `load`, and to a target that has a use for rows. `templates` is a folder of
+    those that replace rulec's own.
     """
-    files = _compiled(load(model, data=data), target, name, data, options)
+    loaded = load(model, data=data)
+    with overridden_by(None if templates is None else Path(templates)):
+        files = _compiled(loaded, target, name, data, options)
     for warning in files.warnings:
         warnings.warn(warning, stacklevel=2)
     return files

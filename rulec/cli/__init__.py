@@ -23,6 +23,7 @@ from rulec.cli import (
     retrain,
     survey,
     table,
+    template,
     train,
     verify,
 )
@@ -52,6 +53,7 @@ for command in (
     git.git_setup,
     retrain.refit,
     retrain.distill,
+    template.template,
     example.example,
 ):
     app.command()(command)

@@ -36,6 +36,7 @@ def build(
     from rulec.formats.glossary import find_recipe
     from rulec.formats.model_writer import dump_model
     from rulec.recipe import read_recipe
+    from rulec.render import overridden_by
 
     recipe = read_recipe(path := find_recipe(place))
     folder, training = output or path.parent / recipe.output, None
@@ -53,7 +54,7 @@ def build(
             model, rows = training.model, table.with_labels(training.model.ir, recipe.label)
 
         report_progress("Compiling")
-        with located(path):
+        with located(path), overridden_by(recipe.templates and path.parent / recipe.templates):
             recipe.glossary.check_inputs(model.ir)
             compiled = compile_targets(
                 model, recipe.name, recipe.targets, rows, folder, recipe.glossary

@@ -29,7 +29,10 @@ from rulec.files import write_files
 if TYPE_CHECKING:
     from rulec.ir import Model
 
-_TARGETS = "rules, csv, markdown, dmn, sql, sql:DIALECT, c, c-fixed, java or onnx. May be repeated."
+_TARGETS = (
+    "rules, csv, markdown, dmn, sql, sql:DIALECT, c, c-fixed, java, python, javascript or onnx. "
+    "May be repeated."
+)
 _EACH = "[FEATURE=]NUMBER"
 
 
@@ -47,6 +50,9 @@ def compile(
     check: Annotated[
         bool, Option("--check", help="Write nothing; tell whether the files are current.")
     ] = False,
+    templates: Annotated[
+        Path | None, Option(help="A folder of templates that replace rulec's own.")
+    ] = None,
     table: SqlTable = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="sql: a column to pass through.")
@@ -93,6 +99,7 @@ def compile(
 ) -> None:
     """Write a model's files for each target."""
     from rulec.api.compiling import compile_targets, contents_by_path
+    from rulec.render import overridden_by
 
     if recipe and not reasons:
         raise RulecError("--recipe gives the wording for --reasons; add that, or use rulec build")
@@ -131,9 +138,10 @@ def compile(
         "positive": positive,
     }
     shares = _share_out(given(options), targets)
-    compiled = compile_targets(
-        model, name, shares, rows, output, context.glossary if context else None
-    )
+    with overridden_by(templates):
+        compiled = compile_targets(
+            model, name, shares, rows, output, context.glossary if context else None
+        )
     if check:
         stale = [each for folder, files in compiled.items() for each in files.stale(folder)]
         lines = [f"{each} is not current." for each in stale]

@@ -34,7 +34,11 @@ def git_setup(
     top = Path(_git("rev-parse", "--show-toplevel").removesuffix("\n"))
     if data and not data.is_file():
         raise RulecError(f"{data}: is not a file")
-    options: dict[str, object] = {"--data": data and data.resolve(), "--label": label, "--positive": positive}
+    options: dict[str, object] = {
+        "--data": data and data.resolve(),
+        "--label": label,
+        "--positive": positive,
+    }
     options["--encoding"] = data and encoding
     flags = [f"{flag}={value}" for flag, value in options.items() if value]
     # -P keeps the repository off the import path, where a file of its own could stand in for ours.

@@ -172,6 +172,17 @@ class Notation:
         listed = ", ".join(self.category(feature, code) for code in codes)
         return f"{subject} != {listed}" if len(codes) == 1 else f"{subject} not in {{{listed}}}"
 
+    def refusals(self, features: Sequence[Feature], subjects: Mapping[str, str]) -> list[str]:
+        """The conditions under which there is no answer."""
+        tests = []
+        for feature in (each for each in features if each.is_guarded):
+            subject = subjects[feature.name]
+            if feature.required:
+                tests.append(self.is_missing(subject))
+            if feature.refuses_unseen:
+                tests.append(self.none_of(subject, feature, range(feature.unseen_code)))
+        return tests
+
     def conjunction(self, inputs: Sequence[Feature], box: Mapping[int, Region]) -> str:
         """The rows in `box`, as a rule table says it."""
         tests = []

@@ -1,19 +1,26 @@
 """From files on disk to answers, in the real compiler, database or runtime."""
 
-from rulec.runners import c, c_fixed, java, onnx, rules, sql
+from rulec.plugins import find_part
 from rulec.runners.runner import Run, Runner
 
-RUNNERS: dict[str, Runner] = {
-    "rules": rules.run,
-    "csv": rules.run,
-    "sql": sql.run,
-    "c": c.run,
-    "c-fixed": c_fixed.run,
-    "java": java.run,
-    "onnx": onnx.run,
+RUNNERS = {
+    "rules": "rulec.runners.rules:run",
+    "csv": "rulec.runners.rules:run",
+    "sql": "rulec.runners.sql:run",
+    "c": "rulec.runners.c:run",
+    "c-fixed": "rulec.runners.c_fixed:run",
+    "java": "rulec.runners.java:run",
+    "python": "rulec.runners.python:run",
+    "javascript": "rulec.runners.javascript:run",
+    "onnx": "rulec.runners.onnx:run",
 }
 
 VIEWS = frozenset({"markdown", "dmn"})
 """The targets that have no runner."""
 
-__all__ = ["RUNNERS", "VIEWS", "Run", "Runner"]
+__all__ = ["RUNNERS", "VIEWS", "Run", "Runner", "find_runner"]
+
+
+def find_runner(target: str) -> Runner:
+    runner: Runner = find_part("runner", target, RUNNERS)
+    return runner

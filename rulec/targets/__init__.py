@@ -1,7 +1,6 @@
 """From a model to files. Each target is a module with a `TARGET`, and a row in this table."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from rulec.artifact import Files
@@ -10,27 +9,27 @@ from rulec.formats.names import check_model_name
 from rulec.formats.rules.document import Document
 from rulec.formats.schema import checked
 from rulec.ir import Model
+from rulec.plugins import find_part
 from rulec.targets.target import Job, Target
 
 TARGETS = {
-    "rules": "rulec.targets.rules",
-    "csv": "rulec.targets.rules.csv",
-    "markdown": "rulec.targets.rules.markdown",
-    "dmn": "rulec.targets.rules.dmn",
-    "sql": "rulec.targets.sql",
-    "c": "rulec.targets.c",
-    "c-fixed": "rulec.targets.c_fixed",
-    "java": "rulec.targets.java",
-    "onnx": "rulec.targets.onnx",
+    "rules": "rulec.targets.rules:TARGET",
+    "csv": "rulec.targets.rules.csv:TARGET",
+    "markdown": "rulec.targets.rules.markdown:TARGET",
+    "dmn": "rulec.targets.rules.dmn:TARGET",
+    "sql": "rulec.targets.sql:TARGET",
+    "c": "rulec.targets.c:TARGET",
+    "c-fixed": "rulec.targets.c_fixed:TARGET",
+    "java": "rulec.targets.java:TARGET",
+    "python": "rulec.targets.python:TARGET",
+    "javascript": "rulec.targets.javascript:TARGET",
+    "onnx": "rulec.targets.onnx:TARGET",
 }
 
 
 def find_target(title: str) -> Target[Any]:
     """The target of a title such as `c` or `sql:postgres`."""
-    name = title.partition(":")[0]
-    if name not in TARGETS:
-        raise unknown("target", name, TARGETS)
-    target: Target[Any] = import_module(TARGETS[name]).TARGET
+    target: Target[Any] = find_part("target", title.partition(":")[0], TARGETS)
     return target
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from rulec.artifact import MANIFEST_SUFFIX, Manifest, Signature
 from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
-from rulec.errors import MissingToolError, RulecError, unknown
+from rulec.errors import MissingToolError, RulecError
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.source import Source
 from rulec.files import read_text
@@ -20,7 +20,7 @@ from rulec.formats.rules.files import read_table
 from rulec.formats.words import listed
 from rulec.ir import Policy
 from rulec.passes.grid import Grid
-from rulec.runners import RUNNERS, VIEWS, Run
+from rulec.runners import RUNNERS, VIEWS, Run, find_runner
 from rulec.runners.c_fixed import Simulated
 from rulec.verification.report import Report, Result, Status
 from rulec.verification.trial import Trial
@@ -167,8 +167,6 @@ class Verifier:
         return self._trials[grid]
 
     def _run(self, folder: Path, manifest: Manifest, trial: Trial) -> Answers:
-        if manifest.target not in RUNNERS:
-            raise unknown("target", manifest.target, RUNNERS)
         for name in manifest.files:
             if not (folder / name).is_file():
                 raise RulecError(f"{folder / name} is gone; compile again")
@@ -182,7 +180,7 @@ class Verifier:
                     self.databases,
                     len(trial.data_index),
                 )
-                got = RUNNERS[manifest.target](job)
+                got = find_runner(manifest.target)(job)
             except RulecError:
                 raise
             except (LookupError, TypeError, ValueError) as error:

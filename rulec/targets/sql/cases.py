@@ -74,15 +74,3 @@ class Cases:
 
         reads: set[str] = set()
         return self.pipeline.add("leaf", [self.case(tree, outcome, reads)], reads, after=after)
-
-
-def refusals(model: Model, notation: SqlNotation, inputs: Mapping[str, str]) -> list[str]:
-    """The conditions under which there is no answer."""
-    tests = []
-    for feature in (each for each in model.features if each.is_guarded):
-        subject = inputs[feature.name]
-        if feature.required:
-            tests.append(notation.is_missing(subject))
-        if feature.refuses_unseen:
-            tests.append(notation.none_of(subject, feature, range(feature.unseen_code)))
-    return tests

@@ -7,7 +7,6 @@ from rulec.formats.notation import word
 from rulec.ir import Leaf, Model, Name
 from rulec.layouts.branches import Choice, nest
 from rulec.render import render
-from rulec.targets.sql.cases import refusals
 from rulec.targets.sql.inputs import readers
 from rulec.targets.sql.notation import SqlNotation
 from rulec.targets.sql.stages import Value, plain
@@ -47,6 +46,6 @@ def write_expression(model: Model, notation: SqlNotation, columns: Sequence[str]
         numeric = (at for at, each in enumerate(model.features) if not each.is_text)
         checked = [quoted[at] for at in numeric if at in model.used_inputs]
         arms = [(test.format(each), plain(error.format(each))) for each in checked]
-    arms += [(test, plain("NULL")) for test in refusals(model, notation, inputs)]
+    arms += [(test, plain("NULL")) for test in notation.refusals(model.features, inputs)]
     case = Choice(arms + case.arms, case.otherwise)
     return render("sql/expression.sql.j2", case=case).decode().rstrip()

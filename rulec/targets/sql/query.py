@@ -7,7 +7,7 @@ from rulec.ir import Call, Expr, Label, Leaf, Model, Name, Output, Tree
 from rulec.ir.formula import names_in
 from rulec.layouts.branches import Choice
 from rulec.passes.simplify import map_leaves, merge_leaves
-from rulec.targets.sql.cases import MAX_ELEMENTS, Cases, refusals
+from rulec.targets.sql.cases import MAX_ELEMENTS, Cases
 from rulec.targets.sql.notation import SqlNotation
 from rulec.targets.sql.stages import Column, Pipeline, Term, Value, plain
 from rulec.targets.sql.sums import Sums
@@ -27,7 +27,7 @@ class Query:
         self.model, self.notation, self.tree = model, notation, model.single_tree
         self.cases = cases = Cases(model, notation, pipeline, columns)
         guarded = [cases.inputs[each.name] for each in model.features if each.is_guarded]
-        arms = [(test, plain("1")) for test in refusals(model, notation, cases.inputs)]
+        arms = [(test, plain("1")) for test in notation.refusals(model.features, cases.inputs)]
         self.refused = pipeline.add("refused", [Choice(arms, Value("0"))], guarded) if arms else ""
         self.values: dict[str, str] = {}
         for ensemble in () if self.tree else model.ensembles:

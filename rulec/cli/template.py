@@ -1,0 +1,15 @@
+from typing import Annotated
+
+import typer
+
+from rulec.cli.console import show, writing_output
+
+
+def template(
+    name: Annotated[str | None, typer.Argument(help="Without it, the names are listed.")] = None,
+) -> None:
+    """Print one of the targets' templates, to edit for --templates."""
+    from rulec.render import target_templates, template_text
+
+    with writing_output():
+        show(template_text(name) if name else "".join(f"{each}\n" for each in target_templates()))

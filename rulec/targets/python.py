@@ -1,0 +1,49 @@
+"""One Python module that imports only the standard library."""
+
+from collections.abc import Sequence
+
+from rulec.artifact import Files
+from rulec.ir import Feature, Label
+from rulec.render import render
+from rulec.targets.script import Script, ScriptNotation
+from rulec.targets.target import Job, Options, Target
+
+
+class _Notation(ScriptNotation):
+    EQUALS = "=="
+    FUNCTIONS = {  # noqa: RUF012
+        **{op: f"_{op}({{}})" for op in ("exp", "log", "float32", "nonzero")},
+        "/": "_divide({})",
+    }
+
+    def label(self, value: Label) -> str:
+        return repr(value)
+
+    def function(self, op: str, args: Sequence[str]) -> str:
+        if op != "if":
+            return super().function(op, args)
+        arms = zip(args[:-1:2], args[1::2], strict=True)
+        return "(" + "".join(f"{value} if {test} else " for test, value in arms) + args[-1] + ")"
+
+    def is_missing(self, subject: str, *, alone: bool = True) -> str:
+        return f"{subject} != {subject}"
+
+    def is_present(self, subject: str) -> str:
+        return f"{subject} == {subject}"
+
+    def one_of(self, subject: str, feature: Feature, codes: Sequence[int]) -> str:
+        return f"{subject} in {{{', '.join(self.category(feature, code) for code in codes)}}}"
+
+    def none_of(self, subject: str, feature: Feature, codes: Sequence[int]) -> str:
+        return f"{self.is_present(subject)} and {self.one_of(f'{subject} not', feature, codes)}"
+
+
+def _emit(job: Job, _: Options) -> Files:
+    script = Script(job.model, _Notation())
+    source = render(
+        "python/module.py.j2", script=script, name=job.name, fingerprint=job.fingerprint
+    )
+    return job.files({f"{job.name}.py": source})
+
+
+TARGET = Target(Options, _emit)
