@@ -1,6 +1,7 @@
 """Refresh the golden files: `python -m tests.golden`.
 
-This rewrites each target's text. A case's model, rows and answers are written only when they are
+This rewrites each target's text, and docs/commands.md.
+ A case's model, rows and answers are written only when they are
 absent, so that a change in rulec cannot change what is expected of it.
 """
 
@@ -10,10 +11,13 @@ import shutil
 import numpy as np
 import onnx
 import pandas as pd
+import typer
 
 import rulec
+from rulec.cli import app
 from rulec.evaluate.answers import labels
 from rulec.evaluate.rows import decode, normalize
+from rulec.formats.markdown import cell
 from rulec.verification.trial import Trial
 from tests.support import ROOT
 from tests.support import TARGETS as USUAL
@@ -102,5 +106,20 @@ def refresh():
         )
 
 
+def command_reference():
+    """docs/commands.md, from the commands' own help."""
+    group = typer.main.get_command(app)
+    lines = ["# Every command and option", "", "This is `rulec COMMAND --help`, as tables."]
+    for name, command in group.commands.items():
+        if not command.hidden:
+            context = typer.Context(command)
+            records = filter(None, (each.get_help_record(context) for each in command.params))
+            lines += ["", f"## `rulec {name}`", "", command.help, ""]
+            lines += ["| Give | For |", "|---|---|"]
+            lines += [f"| `{cell(given)}` | {cell(text)} |" for given, text in records]
+    return "\n".join(lines) + "\n"
+
+
 if __name__ == "__main__":
     refresh()
+    (ROOT / "docs/commands.md").write_bytes(command_reference().encode())

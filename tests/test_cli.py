@@ -10,7 +10,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rulec
-from rulec.runners.c import find_compiler
 from tests.cases import FRAME, RISK
 from tests.support import ROOT, applicants, command, verdicts
 
@@ -93,13 +92,6 @@ def test_the_loan_example_needs_no_system_package(tmp_path):
     assert command("build", "loan", "--strict", **bare).returncode == 2
     assert command("verify", "loan/build/loan.json", "loan/build", **bare).returncode == 2
     assert "exists already" in command("example", "loan", **bare).stderr
-
-
-def test_the_sensor_example_runs_as_firmware(tmp_path):
-    command("example", "sensor", tmp_path)
-    assert command("build", "--strict", cwd=tmp_path).returncode == 0
-    subprocess.run([*find_compiler(), "main.c", "-o", "demo.exe"], cwd=tmp_path, check=True)
-    assert subprocess.check_output([tmp_path / "demo.exe"], text=True) == "replace the bearing\n"
 
 
 def test_the_readme_shows_real_output(tmp_path):

@@ -11,6 +11,8 @@ from rulec.ir.formula import needed
 from rulec.layouts.branches import Choice, nest
 from rulec.layouts.tabulate import prepare
 
+_LONGEST_CHAIN = 100
+
 
 class ScriptNotation(Notation, ABC):
     """A text category is itself. A missing value of either kind is NaN."""
@@ -46,6 +48,15 @@ class TreeFunction(NamedTuple):
     body: Choice[list[str]]
     """Each leaf has a value for each of `sums`."""
     sums: list[str]
+
+    @property
+    def is_shallow(self) -> bool:
+        """Whether it can be one `if ... else if` statement, which compilers recurse on."""
+
+        def chain(choice: Choice[list[str]]) -> int:
+            return len(choice.arms) + max((chain(then) for _, then in choice.arms), default=0)
+
+        return chain(self.body) <= _LONGEST_CHAIN
 
 
 class Result(NamedTuple):

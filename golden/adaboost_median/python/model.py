@@ -59,36 +59,27 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [None, None, row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     if x_balance != x_balance:
         return None
     s0, s1, s2 = 0.0, 0.0, 0.0
-    s0 += _tree1(x_balance)
-    s1 += _tree2(x_balance)
-    s2 += _tree3(x_balance)
-    return (s0, s1, s2)
-
-
-def _tree1(x_balance):
     if x_balance <= -1.0299999117851257:
-        return 0.8424294070994431
-    return -0.8961789796388051
-
-
-def _tree2(x_balance):
+        s0 += 0.8424294070994431
+    else:
+        s0 += -0.8961789796388051
     if x_balance <= -0.905000001192093:
-        return 0.9522648879473509
-    return -0.9879737219444839
-
-
-def _tree3(x_balance):
+        s1 += 0.9522648879473509
+    else:
+        s1 += -0.9879737219444839
     if x_balance < -2.064999938011169:
-        return 1.484042069899095
-    return -0.6296281094095008
+        s2 += 1.484042069899095
+    else:
+        s2 += -0.6296281094095008
+    return (s0, s1, s2)
 
 
 def _number(value):

@@ -50,18 +50,25 @@ def rule_id(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_select = _number(row['select'])
-    x_2nd = _number(row['2nd'])
-    x_a_b = _number(row['a b'])
-    x_a_b_2 = _number(row['a_b'])
-    x_4 = _number(row['*/ -- ;'])
-    x_5 = _number(row['收入'])
-    x_prediction = _number(row['prediction'])
-    x_class = _text(row['class'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['select'], row['2nd'], row['a b'], row['a_b'], row['*/ -- ;'], row['收入'], row['prediction'], row['class']]
+    x_select, x_2nd, x_a_b, x_a_b_2, x_4, x_5, x_prediction, x_class = row
+    if type(x_select) is not float:
+        x_select = _number(x_select)
+    if type(x_2nd) is not float:
+        x_2nd = _number(x_2nd)
+    if type(x_a_b) is not float:
+        x_a_b = _number(x_a_b)
+    if type(x_a_b_2) is not float:
+        x_a_b_2 = _number(x_a_b_2)
+    if type(x_4) is not float:
+        x_4 = _number(x_4)
+    if type(x_5) is not float:
+        x_5 = _number(x_5)
+    if type(x_prediction) is not float:
+        x_prediction = _number(x_prediction)
+    if type(x_class) is not str:
+        x_class = _text(x_class)
     return _tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5)
 
 

@@ -50,14 +50,17 @@ def rule_id(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
-    x_job = _text(row['job'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income'], row['balance'], row['job']]
+    x_age, x_income, x_balance, x_job = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
+    if type(x_job) is not str:
+        x_job = _text(x_job)
     return _tree1(x_job, x_balance, x_income, x_age)
 
 

@@ -31,50 +31,46 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
-    x_job = _text(row['job'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [None, row['income'], row['balance'], row['job']]
+    x_age, x_income, x_balance, x_job = row
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
+    if type(x_job) is not str:
+        x_job = _text(x_job)
     if x_job != x_job:
         return None
     s0, = 0.0,
-    s0 += _tree1(x_job)
-    s0 += _tree2(x_income, x_job)
-    s0 += _tree3(x_job, x_balance)
-    return (s0,)
-
-
-def _tree1(x_job):
     if x_job in {'none', 'part-time'}:
         if x_job in {'none'}:
-            return 1.4389514305600615
-        return -0.07971254644033156
-    if x_job in {'none'}:
-        return 0.0
-    return -0.5905277070752974
-
-
-def _tree2(x_income, x_job):
+            s0 += 1.4389514305600615
+        else:
+            s0 += -0.07971254644033156
+    elif x_job in {'none'}:
+        s0 += 0.0
+    else:
+        s0 += -0.5905277070752974
     if x_income < 23.46500110626221 or x_income != x_income:
         if x_job in {'none'}:
-            return 1.0498210857297772
-        return -0.05294680761487825
-    if x_job in {'none'}:
-        return 0.37661194631716965
-    return -0.5463189082067696
-
-
-def _tree3(x_job, x_balance):
+            s0 += 1.0498210857297772
+        else:
+            s0 += -0.05294680761487825
+    elif x_job in {'none'}:
+        s0 += 0.37661194631716965
+    else:
+        s0 += -0.5463189082067696
     if x_job in {'none', 'part-time'}:
         if x_balance <= -1.4249998927116394 or x_balance != x_balance:
-            return 0.6983604336116566
-        return 0.04071444732750397
-    if x_balance <= -1.4249998927116394 or x_balance != x_balance:
-        return 0.38372744858306784
-    return -0.39473563209009954
+            s0 += 0.6983604336116566
+        else:
+            s0 += 0.04071444732750397
+    elif x_balance <= -1.4249998927116394 or x_balance != x_balance:
+        s0 += 0.38372744858306784
+    else:
+        s0 += -0.39473563209009954
+    return (s0,)
 
 
 def _number(value):

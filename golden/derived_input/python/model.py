@@ -32,12 +32,13 @@ def rule_id(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_debt = _number(row['debt'])
-    x_income = _number(row['income'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['debt'], row['income']]
+    x_debt, x_income = row
+    if type(x_debt) is not float:
+        x_debt = _number(x_debt)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
     x_ratio = _divide(x_debt * 12.0 + 1.0, _nonzero(x_income))
     return _tree1(x_ratio)
 

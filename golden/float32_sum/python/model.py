@@ -31,41 +31,29 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_x = _number(row['x'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['x']]
+    x_x, = row
+    if type(x_x) is not float:
+        x_x = _number(x_x)
     s0, = 0.5,
-    s0 = _float32(s0 + _tree1(x_x))
-    s0 = _float32(s0 + _tree2(x_x))
-    s0 = _float32(s0 + _tree3(x_x))
-    s0 = _float32(s0 + _tree4(x_x))
-    return (s0,)
-
-
-def _tree1(x_x):
     if x_x <= 0.0 or x_x != x_x:
-        return 0.10000000149011612
-    return 9.999999747378752e-05
-
-
-def _tree2(x_x):
+        s0 = _float32(s0 + 0.10000000149011612)
+    else:
+        s0 = _float32(s0 + 9.999999747378752e-05)
     if x_x <= 1.0 or x_x != x_x:
-        return 1000.0
-    return -0.699999988079071
-
-
-def _tree3(x_x):
+        s0 = _float32(s0 + 1000.0)
+    else:
+        s0 = _float32(s0 + -0.699999988079071)
     if x_x <= 2.0 or x_x != x_x:
-        return 0.3333333432674408
-    return 2.999999892949745e-08
-
-
-def _tree4(x_x):
+        s0 = _float32(s0 + 0.3333333432674408)
+    else:
+        s0 = _float32(s0 + 2.999999892949745e-08)
     if x_x <= 3.0 or x_x != x_x:
-        return -1000.0
-    return 0.05000000074505806
+        s0 = _float32(s0 + -1000.0)
+    else:
+        s0 = _float32(s0 + 0.05000000074505806)
+    return (s0,)
 
 
 def _number(value):

@@ -77,67 +77,69 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income'], row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     s0, s1, s2, s3 = 0.0, 0.0, 0.0, 0.0
-    leaf = _tree1(x_balance, x_age)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    leaf = _tree2(x_age, x_balance, x_income)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    leaf = _tree3(x_balance, x_age)
-    s2 += leaf[0]
-    s3 += leaf[1]
-    leaf = _tree4(x_age, x_balance, x_income)
-    s2 += leaf[0]
-    s3 += leaf[1]
-    return (s0, s1, s2, s3)
-
-
-def _tree1(x_balance, x_age):
     if x_balance <= -1.2149999737739565:
         if x_age <= 39.50000190734863 or x_age != x_age:
-            return 0.8148148148148148, 0.18518518518518517
-        return 0.3, 0.7
-    if x_age <= 47.50000190734863:
-        return 0.24444444444444444, 0.7555555555555555
-    return 0.1724137931034483, 0.8275862068965517
-
-
-def _tree2(x_age, x_balance, x_income):
+            s0 += 0.8148148148148148
+            s1 += 0.18518518518518517
+        else:
+            s0 += 0.3
+            s1 += 0.7
+    elif x_age <= 47.50000190734863:
+        s0 += 0.24444444444444444
+        s1 += 0.7555555555555555
+    else:
+        s0 += 0.1724137931034483
+        s1 += 0.8275862068965517
     if x_age < 24.50000095367432:
         if x_balance <= -1.4649999737739565:
-            return 1.0, 0.0
-        return 0.625, 0.375
-    if x_income <= 12.195000171661377:
-        return 0.7368421052631579, 0.2631578947368421
-    return 0.22857142857142856, 0.7714285714285715
-
-
-def _tree3(x_balance, x_age):
+            s0 += 1.0
+            s1 += 0.0
+        else:
+            s0 += 0.625
+            s1 += 0.375
+    elif x_income <= 12.195000171661377:
+        s0 += 0.7368421052631579
+        s1 += 0.2631578947368421
+    else:
+        s0 += 0.22857142857142856
+        s1 += 0.7714285714285715
     if x_balance <= -0.8499999940395355:
         if x_age <= 52.00000190734863 or x_age != x_age:
-            return 0.9523809523809523, 0.047619047619047616
-        return 0.6470588235294118, 0.35294117647058826
-    if x_age < 26.50000095367432:
-        return 0.6842105263157895, 0.3157894736842105
-    return 0.13978494623655913, 0.8602150537634409
-
-
-def _tree4(x_age, x_balance, x_income):
+            s2 += 0.9523809523809523
+            s3 += 0.047619047619047616
+        else:
+            s2 += 0.6470588235294118
+            s3 += 0.35294117647058826
+    elif x_age < 26.50000095367432:
+        s2 += 0.6842105263157895
+        s3 += 0.3157894736842105
+    else:
+        s2 += 0.13978494623655913
+        s3 += 0.8602150537634409
     if x_age < 28.50000095367432:
         if x_balance <= 0.0950000025331974:
-            return 1.0, 0.0
-        return 0.42857142857142855, 0.5714285714285714
-    if x_income <= 13.71499967575073:
-        return 0.6363636363636364, 0.36363636363636365
-    return 0.22916666666666666, 0.7708333333333334
+            s2 += 1.0
+            s3 += 0.0
+        else:
+            s2 += 0.42857142857142855
+            s3 += 0.5714285714285714
+    elif x_income <= 13.71499967575073:
+        s2 += 0.6363636363636364
+        s3 += 0.36363636363636365
+    else:
+        s2 += 0.22916666666666666
+        s3 += 0.7708333333333334
+    return (s0, s1, s2, s3)
 
 
 def _number(value):

@@ -43,42 +43,31 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income']]
+    x_age, x_income = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
     s0, s1, s2 = 0.0, 0.1, 0.0
-    s0 += _tree1(x_age)
-    s1 += _tree2(x_income)
-    s1 += _tree3(x_age)
-    s2 += _tree4(x_income)
-    return (s0, s1, s2)
-
-
-def _tree1(x_age):
     if x_age <= 20.0 or x_age != x_age:
-        return 1.0
-    return 0.0
-
-
-def _tree2(x_income):
+        s0 += 1.0
+    else:
+        s0 += 0.0
     if x_income <= 15.0 or x_income != x_income:
-        return 0.6
-    return -0.9
-
-
-def _tree3(x_age):
+        s1 += 0.6
+    else:
+        s1 += -0.9
     if x_age <= 30.0 or x_age != x_age:
-        return 0.3
-    return -0.2
-
-
-def _tree4(x_income):
+        s1 += 0.3
+    else:
+        s1 += -0.2
     if x_income <= 18.5 or x_income != x_income:
-        return 0.4
-    return -1.1
+        s2 += 0.4
+    else:
+        s2 += -1.1
+    return (s0, s1, s2)
 
 
 def _number(value):

@@ -42,49 +42,44 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
-    x_job = _text(row['job'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income'], row['balance'], row['job']]
+    x_age, x_income, x_balance, x_job = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
+    if type(x_job) is not str:
+        x_job = _text(x_job)
     s0, = 0.0,
-    s0 += _tree1(x_balance, x_job, x_age)
-    s0 += _tree2(x_balance, x_job, x_age)
-    s0 += _tree3(x_balance, x_income, x_age)
-    return (s0,)
-
-
-def _tree1(x_balance, x_job, x_age):
     if x_balance <= -1.4249999999999996:
-        return 0.2853284883973539
-    if x_job == x_job and x_job not in {'none', 'part-time'} or x_job != x_job:
-        return 0.5244102210706708
-    if x_age <= 38.50000000000001 or x_age != x_age:
-        return 0.2489301750820665
-    return 0.4291763996948239
-
-
-def _tree2(x_balance, x_job, x_age):
+        s0 += 0.2853284883973539
+    elif x_job == x_job and x_job not in {'none', 'part-time'} or x_job != x_job:
+        s0 += 0.5244102210706708
+    elif x_age <= 38.50000000000001 or x_age != x_age:
+        s0 += 0.2489301750820665
+    else:
+        s0 += 0.4291763996948239
     if x_balance <= -1.4249999999999996:
-        return -0.12953343256350233
-    if x_job == x_job and x_job not in {'none', 'part-time'} or x_job != x_job:
-        return 0.08557213701513083
-    if x_age <= 38.50000000000001 or x_age != x_age:
-        return -0.16056047189426223
-    return -0.0037276342883605686
-
-
-def _tree3(x_balance, x_income, x_age):
+        s0 += -0.12953343256350233
+    elif x_job == x_job and x_job not in {'none', 'part-time'} or x_job != x_job:
+        s0 += 0.08557213701513083
+    elif x_age <= 38.50000000000001 or x_age != x_age:
+        s0 += -0.16056047189426223
+    else:
+        s0 += -0.0037276342883605686
     if x_balance <= -0.6349999999999999:
         if x_income <= 15.485000000000001:
-            return -0.17803641882406196
-        return -0.03716427734896093
-    if x_age <= 22.500000000000004 or x_age != x_age:
-        return -0.07544556038195986
-    return 0.0779414786033486
+            s0 += -0.17803641882406196
+        else:
+            s0 += -0.03716427734896093
+    elif x_age <= 22.500000000000004 or x_age != x_age:
+        s0 += -0.07544556038195986
+    else:
+        s0 += 0.0779414786033486
+    return (s0,)
 
 
 def _number(value):

@@ -31,48 +31,44 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income'], row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     s0, = 0.0,
-    s0 += _tree1(x_balance, x_age, x_income)
-    s0 += _tree2(x_balance, x_income)
-    s0 += _tree3(x_balance, x_income)
-    return (s0,)
-
-
-def _tree1(x_balance, x_age, x_income):
     if x_balance <= -1.0849999999999997:
         if x_age <= 32.50000000000001 or x_age != x_age:
-            return -0.08068157010844779
-        return -0.2160873142257333
-    if x_income <= 22.98:
-        return -0.2921674932871719
-    return -0.3941741381416129
-
-
-def _tree2(x_balance, x_income):
+            s0 += -0.08068157010844779
+        else:
+            s0 += -0.2160873142257333
+    elif x_income <= 22.98:
+        s0 += -0.2921674932871719
+    else:
+        s0 += -0.3941741381416129
     if x_balance <= -1.0849999999999997:
         if x_income < 20.02000000000001 or x_income != x_income:
-            return (0.1473959776495273 if x_income != x_income or x_balance != x_balance else 0.08465747762196402 + -0.0016573112889005427 * x_income + -0.038782979503859366 * x_balance)
-        return (0.01929336649393945 if x_income != x_income or x_balance != x_balance else -0.03337284830430414 + -0.0007356976935173648 * x_income + -0.033537324561800495 * x_balance)
-    if x_income <= 22.98:
-        return (-0.003222537703543633 if x_income != x_income or x_balance != x_balance else 0.15598988316868323 + -0.008031089344417805 * x_income + -0.03593215902496696 * x_balance)
-    return (-0.09502852076548152 if x_income != x_income or x_balance != x_balance else 0.11212881541598865 + -0.0048434934497137766 * x_income + -0.04758565626382219 * x_balance)
-
-
-def _tree3(x_balance, x_income):
+            s0 += (0.1473959776495273 if x_income != x_income or x_balance != x_balance else 0.08465747762196402 + -0.0016573112889005427 * x_income + -0.038782979503859366 * x_balance)
+        else:
+            s0 += (0.01929336649393945 if x_income != x_income or x_balance != x_balance else -0.03337284830430414 + -0.0007356976935173648 * x_income + -0.033537324561800495 * x_balance)
+    elif x_income <= 22.98:
+        s0 += (-0.003222537703543633 if x_income != x_income or x_balance != x_balance else 0.15598988316868323 + -0.008031089344417805 * x_income + -0.03593215902496696 * x_balance)
+    else:
+        s0 += (-0.09502852076548152 if x_income != x_income or x_balance != x_balance else 0.11212881541598865 + -0.0048434934497137766 * x_income + -0.04758565626382219 * x_balance)
     if x_balance <= -1.0849999999999997:
         if x_income < 20.02000000000001 or x_income != x_income:
-            return (0.13183915031452972 if x_income != x_income or x_balance != x_balance else 0.07619173276740483 + -0.0014915804288116342 * x_income + -0.03490468150842041 * x_balance)
-        return (0.017364028192153484 if x_income != x_income or x_balance != x_balance else -0.03003556696135963 + -0.0006621279050066806 * x_income + -0.0301835926762752 * x_balance)
-    if x_income <= 22.98:
-        return (-0.0029002852510316888 if x_income != x_income or x_balance != x_balance else 0.14039089401721247 + -0.007227980413289245 * x_income + -0.032338943583943625 * x_balance)
-    return (-0.08550478129557178 if x_income != x_income or x_balance != x_balance else 0.10091593651438124 + -0.004359144139438348 * x_income + -0.04282709080004707 * x_balance)
+            s0 += (0.13183915031452972 if x_income != x_income or x_balance != x_balance else 0.07619173276740483 + -0.0014915804288116342 * x_income + -0.03490468150842041 * x_balance)
+        else:
+            s0 += (0.017364028192153484 if x_income != x_income or x_balance != x_balance else -0.03003556696135963 + -0.0006621279050066806 * x_income + -0.0301835926762752 * x_balance)
+    elif x_income <= 22.98:
+        s0 += (-0.0029002852510316888 if x_income != x_income or x_balance != x_balance else 0.14039089401721247 + -0.007227980413289245 * x_income + -0.032338943583943625 * x_balance)
+    else:
+        s0 += (-0.08550478129557178 if x_income != x_income or x_balance != x_balance else 0.10091593651438124 + -0.004359144139438348 * x_income + -0.04282709080004707 * x_balance)
+    return (s0,)
 
 
 def _number(value):

@@ -47,81 +47,65 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income'], row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     s0, s1, s2 = 0.0, 0.0, 0.0
-    s0 += _tree1(x_balance, x_income)
-    s0 += _tree2(x_balance, x_income)
-    s1 += _tree3(x_balance, x_age)
-    s1 += _tree4(x_balance, x_age)
-    s2 += _tree5(x_balance, x_age)
-    s2 += _tree6(x_balance, x_income, x_age)
-    return (s0, s1, s2)
-
-
-def _tree1(x_balance, x_income):
     if x_balance > 1.9350000000000003:
-        return -1.0924541082740815
-    if x_balance <= -1.1449999999999998:
-        return -1.3172190801112604
-    if x_income <= 23.735000000000003:
-        return -1.2784004481616218
-    return -1.1830064721110278
-
-
-def _tree2(x_balance, x_income):
+        s0 += -1.0924541082740815
+    elif x_balance <= -1.1449999999999998:
+        s0 += -1.3172190801112604
+    elif x_income <= 23.735000000000003:
+        s0 += -1.2784004481616218
+    else:
+        s0 += -1.1830064721110278
     if x_balance > 1.9350000000000003:
-        return 0.12235351214893918
-    if x_income <= 22.98:
-        return -0.057490073407872225
-    if x_balance <= -1.1449999999999998:
-        return -0.05241737582898834
-    return 0.04839423217712252
-
-
-def _tree3(x_balance, x_age):
+        s0 += 0.12235351214893918
+    elif x_income <= 22.98:
+        s0 += -0.057490073407872225
+    elif x_balance <= -1.1449999999999998:
+        s0 += -0.05241737582898834
+    else:
+        s0 += 0.04839423217712252
     if x_balance > 1.9350000000000003:
-        return -1.0903675427661348
-    if x_age <= 21.500000000000004 or x_age != x_age:
-        return -1.1200534404692308
-    if x_balance < -2.684999999999999:
-        return -1.098262728325469
-    return -1.0017610031173807
-
-
-def _tree4(x_balance, x_age):
+        s1 += -1.0903675427661348
+    elif x_age <= 21.500000000000004 or x_age != x_age:
+        s1 += -1.1200534404692308
+    elif x_balance < -2.684999999999999:
+        s1 += -1.098262728325469
+    else:
+        s1 += -1.0017610031173807
     if x_balance > 1.9350000000000003:
-        return -0.05424069865547465
-    if x_age <= 21.500000000000004 or x_age != x_age:
-        return -0.08472668976010217
-    if x_balance < -2.684999999999999:
-        return -0.06296761330105205
-    return 0.02609597529990463
-
-
-def _tree5(x_balance, x_age):
+        s1 += -0.05424069865547465
+    elif x_age <= 21.500000000000004 or x_age != x_age:
+        s1 += -0.08472668976010217
+    elif x_balance < -2.684999999999999:
+        s1 += -0.06296761330105205
+    else:
+        s1 += 0.02609597529990463
     if x_balance <= -1.9699999999999998:
-        return -0.9358291441099289
-    if x_age <= 29.500000000000004 or x_age != x_age:
-        return -0.9867437786955462
-    if x_balance <= 0.22000000000000003 or x_balance != x_balance:
-        return -1.0493161551566588
-    return -1.1145478446745734
-
-
-def _tree6(x_balance, x_income, x_age):
+        s2 += -0.9358291441099289
+    elif x_age <= 29.500000000000004 or x_age != x_age:
+        s2 += -0.9867437786955462
+    elif x_balance <= 0.22000000000000003 or x_balance != x_balance:
+        s2 += -1.0493161551566588
+    else:
+        s2 += -1.1145478446745734
     if x_balance > 0.17500000000000002:
-        return -0.048908952175272496
-    if x_income <= 13.385000000000002:
-        return 0.12903683323562695
-    if x_age <= 29.500000000000004 or x_age != x_age:
-        return 0.11451909154033864
-    return -0.0058014832127070036
+        s2 += -0.048908952175272496
+    elif x_income <= 13.385000000000002:
+        s2 += 0.12903683323562695
+    elif x_age <= 29.500000000000004 or x_age != x_age:
+        s2 += 0.11451909154033864
+    else:
+        s2 += -0.0058014832127070036
+    return (s0, s1, s2)
 
 
 def _number(value):

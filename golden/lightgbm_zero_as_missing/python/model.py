@@ -31,47 +31,39 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [None, row['income'], row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     s0, = 0.0,
-    s0 += _tree1(x_balance, x_income)
-    s0 += _tree2(x_balance, x_income)
-    s0 += _tree3(x_balance, x_income)
+    if x_balance < -3.794999999999999 or x_balance > -1.0000000180025096e-35 and x_balance <= 1.0000000180025095e-35 or x_balance != x_balance:
+        s0 += -0.08219024916032425
+    elif x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
+        s0 += -0.4450706263411886
+    elif x_balance <= 1.8950000000000002 or x_balance != x_balance:
+        s0 += -0.3207755461919973
+    else:
+        s0 += -0.41883984335874386
+    if x_balance < -3.794999999999999 or x_balance > -1.0000000180025096e-35 and x_balance <= 1.0000000180025095e-35 or x_balance != x_balance:
+        s0 += 0.1857569847844149
+    elif x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
+        s0 += -0.14083535517446508
+    elif x_balance <= 2.85 or x_balance != x_balance:
+        s0 += -0.03688443390927332
+    else:
+        s0 += -0.17544838384940076
+    if x_balance < -3.794999999999999 or x_balance > -1.0000000180025096e-35 and x_balance <= 1.0000000180025095e-35 or x_balance != x_balance:
+        s0 += 0.16718128629420934
+    elif x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
+        s0 += -0.12675182117292513
+    elif x_balance <= 1.8950000000000002 or x_balance != x_balance:
+        s0 += -0.025281344384751034
+    else:
+        s0 += -0.10867074812586244
     return (s0,)
-
-
-def _tree1(x_balance, x_income):
-    if x_balance < -3.794999999999999 or x_balance > -1.0000000180025096e-35 and x_balance <= 1.0000000180025095e-35 or x_balance != x_balance:
-        return -0.08219024916032425
-    if x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
-        return -0.4450706263411886
-    if x_balance <= 1.8950000000000002 or x_balance != x_balance:
-        return -0.3207755461919973
-    return -0.41883984335874386
-
-
-def _tree2(x_balance, x_income):
-    if x_balance < -3.794999999999999 or x_balance > -1.0000000180025096e-35 and x_balance <= 1.0000000180025095e-35 or x_balance != x_balance:
-        return 0.1857569847844149
-    if x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
-        return -0.14083535517446508
-    if x_balance <= 2.85 or x_balance != x_balance:
-        return -0.03688443390927332
-    return -0.17544838384940076
-
-
-def _tree3(x_balance, x_income):
-    if x_balance < -3.794999999999999 or x_balance > -1.0000000180025096e-35 and x_balance <= 1.0000000180025095e-35 or x_balance != x_balance:
-        return 0.16718128629420934
-    if x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
-        return -0.12675182117292513
-    if x_balance <= 1.8950000000000002 or x_balance != x_balance:
-        return -0.025281344384751034
-    return -0.10867074812586244
 
 
 def _number(value):

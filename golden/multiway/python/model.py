@@ -40,12 +40,13 @@ def rule_id(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_size = _number(row['size'])
-    x_colour = _text(row['colour'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['size'], row['colour']]
+    x_size, x_colour = row
+    if type(x_size) is not float:
+        x_size = _number(x_size)
+    if type(x_colour) is not str:
+        x_colour = _text(x_colour)
     if x_size != x_size:
         return None
     return _tree1(x_size, x_colour)

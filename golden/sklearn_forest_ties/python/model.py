@@ -45,71 +45,84 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_age = _number(row['age'])
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['age'], row['income'], row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_age) is not float:
+        x_age = _number(x_age)
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     s0, s1, s2 = 0.0, 0.0, 0.0
-    leaf = _tree1(x_balance, x_age, x_income)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    s2 += leaf[2]
-    leaf = _tree2(x_age, x_balance, x_income)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    s2 += leaf[2]
-    leaf = _tree3(x_age, x_balance, x_income)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    s2 += leaf[2]
-    leaf = _tree4(x_income, x_balance)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    s2 += leaf[2]
-    return (s0, s1, s2)
-
-
-def _tree1(x_balance, x_age, x_income):
     if x_balance < -0.4200000017881393:
-        return 0.08181818181818182, 0.3181818181818182, 0.6
-    if x_age > 37.00000190734863 or x_age != x_age:
-        return 0.591304347826087, 0.26956521739130435, 0.1391304347826087
-    if x_income < 23.65000057220459 or x_income != x_income:
-        return 0.07272727272727272, 0.5272727272727272, 0.4
-    return 0.7, 0.15, 0.15
-
-
-def _tree2(x_age, x_balance, x_income):
+        s0 += 0.08181818181818182
+        s1 += 0.3181818181818182
+        s2 += 0.6
+    elif x_age > 37.00000190734863 or x_age != x_age:
+        s0 += 0.591304347826087
+        s1 += 0.26956521739130435
+        s2 += 0.1391304347826087
+    elif x_income < 23.65000057220459 or x_income != x_income:
+        s0 += 0.07272727272727272
+        s1 += 0.5272727272727272
+        s2 += 0.4
+    else:
+        s0 += 0.7
+        s1 += 0.15
+        s2 += 0.15
     if x_age <= 43.50000190734863:
         if x_balance <= -0.9499999582767488:
-            return 0.018518518518518517, 0.16666666666666666, 0.8148148148148148
-        return 0.313953488372093, 0.37209302325581395, 0.313953488372093
-    if x_income <= 23.109999656677243:
-        return 0.14606741573033707, 0.48314606741573035, 0.3707865168539326
-    return 0.5492957746478874, 0.323943661971831, 0.1267605633802817
-
-
-def _tree3(x_age, x_balance, x_income):
+            s0 += 0.018518518518518517
+            s1 += 0.16666666666666666
+            s2 += 0.8148148148148148
+        else:
+            s0 += 0.313953488372093
+            s1 += 0.37209302325581395
+            s2 += 0.313953488372093
+    elif x_income <= 23.109999656677243:
+        s0 += 0.14606741573033707
+        s1 += 0.48314606741573035
+        s2 += 0.3707865168539326
+    else:
+        s0 += 0.5492957746478874
+        s1 += 0.323943661971831
+        s2 += 0.1267605633802817
     if x_age < 31.50000095367432:
         if x_balance <= 1.5699999928474426 or x_balance != x_balance:
-            return 0.06382978723404255, 0.0851063829787234, 0.851063829787234
-        return 0.47368421052631576, 0.3684210526315789, 0.15789473684210525
-    if x_income <= 16.880000114440914:
-        return 0.08695652173913043, 0.4492753623188406, 0.463768115942029
-    return 0.45454545454545453, 0.3212121212121212, 0.22424242424242424
-
-
-def _tree4(x_income, x_balance):
+            s0 += 0.06382978723404255
+            s1 += 0.0851063829787234
+            s2 += 0.851063829787234
+        else:
+            s0 += 0.47368421052631576
+            s1 += 0.3684210526315789
+            s2 += 0.15789473684210525
+    elif x_income <= 16.880000114440914:
+        s0 += 0.08695652173913043
+        s1 += 0.4492753623188406
+        s2 += 0.463768115942029
+    else:
+        s0 += 0.45454545454545453
+        s1 += 0.3212121212121212
+        s2 += 0.22424242424242424
     if x_income < 23.65000057220459:
         if x_balance < 0.2900000065565109 or x_balance != x_balance:
-            return 0.043859649122807015, 0.35964912280701755, 0.5964912280701754
-        return 0.3225806451612903, 0.4838709677419355, 0.1935483870967742
-    if x_balance <= -1.2299999594688416:
-        return 0.0625, 0.3125, 0.625
-    return 0.5543478260869565, 0.32608695652173914, 0.11956521739130435
+            s0 += 0.043859649122807015
+            s1 += 0.35964912280701755
+            s2 += 0.5964912280701754
+        else:
+            s0 += 0.3225806451612903
+            s1 += 0.4838709677419355
+            s2 += 0.1935483870967742
+    elif x_balance <= -1.2299999594688416:
+        s0 += 0.0625
+        s1 += 0.3125
+        s2 += 0.625
+    else:
+        s0 += 0.5543478260869565
+        s1 += 0.32608695652173914
+        s2 += 0.11956521739130435
+    return (s0, s1, s2)
 
 
 def _number(value):

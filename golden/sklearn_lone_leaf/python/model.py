@@ -40,10 +40,9 @@ def rule_id(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [None]
+    x_x0, = row
     return _tree1()
 
 

@@ -50,11 +50,11 @@ def rule_id(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_x0 = _number(row['x0'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [row['x0']]
+    x_x0, = row
+    if type(x_x0) is not float:
+        x_x0 = _number(x_x0)
     return _tree1(x_x0)
 
 

@@ -31,40 +31,41 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [None, row['income'], row['balance']]
+    x_age, x_income, x_balance = row
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
     s0, s1 = 0.0, 0.0
-    leaf = _tree1(x_income, x_balance)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    leaf = _tree2(x_income, x_balance)
-    s0 += leaf[0]
-    s1 += leaf[1]
-    return (s0, s1)
-
-
-def _tree1(x_income, x_balance):
     if x_income < 59.17000007629395 or x_income != x_income:
         if x_balance <= -0.6949999630451204:
-            return 0.981273059119292, 3.3661496000807856
-        return -0.7666291915291773, 2.2749338611816534
-    if x_income < 71.7150001525879:
-        return -3.9046635475828824, 15.24639741982254
-    return -3.934286735474603, 15.47861211693141
-
-
-def _tree2(x_income, x_balance):
+            s0 += 0.981273059119292
+            s1 += 3.3661496000807856
+        else:
+            s0 += -0.7666291915291773
+            s1 += 2.2749338611816534
+    elif x_income < 71.7150001525879:
+        s0 += -3.9046635475828824
+        s1 += 15.24639741982254
+    else:
+        s0 += -3.934286735474603
+        s1 += 15.47861211693141
     if x_income < 47.10500144958496 or x_income != x_income:
         if x_balance <= -5.020000219345093:
-            return 3.2236520862919726, 10.495086211794398
-        return -0.13180272339019725, 2.254843760356517
-    if x_balance <= -0.16999999433755877:
-        return -2.255834855918049, 5.0890153493560755
-    return -3.532846457540643, 12.594101949694748
+            s0 += 3.2236520862919726
+            s1 += 10.495086211794398
+        else:
+            s0 += -0.13180272339019725
+            s1 += 2.254843760356517
+    elif x_balance <= -0.16999999433755877:
+        s0 += -2.255834855918049
+        s1 += 5.0890153493560755
+    else:
+        s0 += -3.532846457540643
+        s1 += 12.594101949694748
+    return (s0, s1)
 
 
 def _number(value):

@@ -44,50 +44,46 @@ def scores(row):
 
 
 def _sums(row):
-    if not hasattr(row, "keys"):
-        if len(row) != len(FEATURES):
-            raise ValueError(f"a row has {len(FEATURES)} values, not {len(row)}")
-        row = dict(zip(FEATURES, row))
-    x_income = _number(row['income'])
-    x_balance = _number(row['balance'])
-    x_job = _text(row['job'])
+    if type(row) is not list and hasattr(row, "keys"):
+        row = [None, row['income'], row['balance'], row['job']]
+    x_age, x_income, x_balance, x_job = row
+    if type(x_income) is not float:
+        x_income = _number(x_income)
+    if type(x_balance) is not float:
+        x_balance = _number(x_balance)
+    if type(x_job) is not str:
+        x_job = _text(x_job)
     if x_job == x_job and x_job not in {'fixed', 'freelance', 'none', 'part-time', 'retired'}:
         return None
     s0, = -0.4333219528198242,
-    s0 = _float32(s0 + _tree1(x_job, x_balance))
-    s0 = _float32(s0 + _tree2(x_balance, x_job))
-    s0 = _float32(s0 + _tree3(x_income, x_balance))
-    return (s0,)
-
-
-def _tree1(x_job, x_balance):
     if x_job in {'none', 'part-time'}:
         if x_balance < 0.2899999767541886:
-            return 0.5300906896591187
-        return -0.015466623939573765
-    if x_balance < -2.450000166893005:
-        return 0.4263457953929901
-    return -0.31005871295928955
-
-
-def _tree2(x_balance, x_job):
+            s0 = _float32(s0 + 0.5300906896591187)
+        else:
+            s0 = _float32(s0 + -0.015466623939573765)
+    elif x_balance < -2.450000166893005:
+        s0 = _float32(s0 + 0.4263457953929901)
+    else:
+        s0 = _float32(s0 + -0.31005871295928955)
     if x_balance <= -1.4200000166893005:
         if x_job in {'fixed', 'freelance', 'retired'}:
-            return 0.12854255735874176
-        return 0.5100684762001038
-    if x_job in {'none', 'part-time'}:
-        return 0.109159454703331
-    return -0.28280970454216003
-
-
-def _tree3(x_income, x_balance):
+            s0 = _float32(s0 + 0.12854255735874176)
+        else:
+            s0 = _float32(s0 + 0.5100684762001038)
+    elif x_job in {'none', 'part-time'}:
+        s0 = _float32(s0 + 0.109159454703331)
+    else:
+        s0 = _float32(s0 + -0.28280970454216003)
     if x_income < 15.85999917984009:
         if x_balance <= 0.2999999970197677:
-            return 0.41648659110069275
-        return 0.007608442101627588
-    if x_balance <= -1.940000116825104:
-        return 0.21771417558193207
-    return -0.1888464391231537
+            s0 = _float32(s0 + 0.41648659110069275)
+        else:
+            s0 = _float32(s0 + 0.007608442101627588)
+    elif x_balance <= -1.940000116825104:
+        s0 = _float32(s0 + 0.21771417558193207)
+    else:
+        s0 = _float32(s0 + -0.1888464391231537)
+    return (s0,)
 
 
 def _number(value):
