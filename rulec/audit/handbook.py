@@ -12,6 +12,9 @@ from rulec.audit.drift import Drift, measure_drift
 from rulec.audit.importance import Importances, Retrain, weigh_inputs
 from rulec.audit.outline import Outline
 from rulec.audit.quality import Classification, Regression, judge
+from rulec.audit.sections.evidence import Evidence
+from rulec.audit.sections.overview import Overview
+from rulec.audit.sections.structure import Structure
 from rulec.evaluate.tallies import Tally, labels_checksum
 from rulec.formats.words import Brief, counted
 from rulec.ir import Candidate, Label, Leaf
@@ -59,9 +62,23 @@ class Handbook(Presented):
     outline: Outline = field(repr=False)
 
     def page(self) -> Page:
-        from rulec.audit.handbook_page import HandbookPage
-
-        return HandbookPage(self).page()
+        overview, structure, evidence = Overview(self), Structure(self), Evidence(self)
+        blocks = [
+            *overview.summary(),
+            *overview.quality(),
+            structure.drawing(),
+            *structure.rules(),
+            *structure.inputs(),
+            *evidence.importance(),
+            *evidence.splits(),
+            *evidence.drift(),
+            *evidence.lint(),
+            *structure.appendix(),
+        ]
+        basis = (
+            f"Fingerprint {self.model.fingerprint}. Figures are from {counted(self.rows, 'row')}."
+        )
+        return Page(f"Model report: {self.model.name}", basis, blocks, str(self.model))
 
 
 def write_handbook(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,26 +14,25 @@ from rulec.deferred import pd
 from rulec.errors import RulecError, located
 from rulec.formats.cells import Cells, read_cells, stream_cells
 from rulec.formats.sources import DataFile
+from rulec.formats.spellings import (
+    COMMA,
+    NUMBER,
+    TELLING,
+    THOUSANDS,
+    WHOLE,
+    as_it_looks,
+    as_numbers,
+    as_text,
+    category_reader,
+    place_of,
+    unclear,
+)
 from rulec.formats.words import counted
 from rulec.ir import Feature, Model, Output
 from rulec.passes.columns import find_columns
 
 _PART_CELLS = 400_000
 _MOST_CATEGORIES = 200_000
-_MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
-_TRUTH = {"true": 1.0, "false": 0.0}
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
-_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_TELLING = [
-    (".", re.compile(r"^[-+]?\d*\.\d+$", re.MULTILINE)),
-    (".", re.compile(r"^(?![-+]?[1-9]\d{0,2}\.\d{3}$)[-+]?\d*\.\d+$", re.MULTILINE)),
-    (",", re.compile(rf"^(?!{_THOUSANDS.pattern}$)[-+]?\d*,\d+$", re.MULTILINE)),
-]
-"""A number with a point; and with each mark, one where that cannot be a thousands separator."""
-_LOOKS_NUMERIC = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
-_WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
-_CODE = re.compile(r"0\d+")
 
 
 class NearCategory(NamedTuple):
@@ -80,7 +78,7 @@ class Data:
             yield part, len(repeated)
             for name, column in frame.items():
                 text = "\n".join(cells := list(map(str.strip, column.tolist())))
-                for kind, (mark, pattern) in enumerate(_TELLING):
+                for kind, (mark, pattern) in enumerate(TELLING):
                     cell = (name, kind) not in telling and mark in text and pattern.search(text)
                     if cell and cell[0] in cells:
                         telling[name, kind] = frame.iloc[[cells.index(cell[0])]]
@@ -90,7 +88,7 @@ class Data:
         header = list(self.raw.columns)
         with located(self.source):
             if set(header).isdisjoint(names) and all(
-                _NUMBER.fullmatch(each or "0") for each in header
+                NUMBER.fullmatch(each or "0") for each in header
             ):
                 raise RulecError(
                     f"has no header; add a first line such as {','.join(names[:3])},..."
@@ -104,19 +102,19 @@ class Data:
         ):
             with located(self.source), suppress(*[RulecError] * (index in model.unused_features)):
                 if not feature.is_text:
-                    frame[feature.name] = self._checked(_numbers, self.cells[name])
+                    frame[feature.name] = self._checked(as_numbers, self.cells[name])
                     continue
-                frame[feature.name] = _text(self.raw[name], feature)
+                frame[feature.name] = as_text(self.raw[name], feature)
                 if index in model.used_inputs:
                     self._note_near(self.raw[name], feature)
         return frame
 
     def _note_near(self, column: pd.Series[Any], feature: Feature) -> None:
-        read = _reader(feature)
+        read = category_reader(feature)
         for cell in column.unique():
             if cell not in feature.codes and (category := read(cell)) in feature.codes:
                 found = NearCategory(
-                    _place(column, cell), cell, category, int((column == cell).sum())
+                    place_of(column, cell), cell, category, int((column == cell).sum())
                 )
                 self.near_categories[feature.name, cell] = found
 
@@ -128,7 +126,9 @@ class Data:
         )
         with located(self.source):
             return (
-                _text(column, classes) if output.classes and classes.is_text else _numbers(column)
+                as_text(column, classes)
+                if output.classes and classes.is_text
+                else as_numbers(column)
             )
 
     def for_models(self, *models: Model) -> pd.DataFrame:
@@ -149,31 +149,31 @@ class Data:
                 with located(self.source):
                     column = self.cells[name]
                     frame[name] = (
-                        _text(column, classes)
+                        as_text(column, classes)
                         if output.classes
-                        else self._checked(_numbers, column)
+                        else self._checked(as_numbers, column)
                     )
         return frame
 
     def categories(self, *, in_whole_file: bool = False) -> pd.DataFrame:
         """The columns as candidates for a model's categories: text, or whole numbers if all are."""
-        distinct = {name: _spellings(column) for name, column in self.raw.items()}
+        distinct = {name: _distinct(column) for name, column in self.raw.items()}
         if in_whole_file:
             with self.source.opened() as file:
                 for frame, _ in stream_cells(self.source, file, _PART_CELLS):
                     for name, column in frame.items():
                         if len(distinct[name]) < _MOST_CATEGORIES:
-                            distinct[name] |= _spellings(column)
+                            distinct[name] |= _distinct(column)
 
         def typed(cells: list[str]) -> pd.Series[Any]:
-            are_whole = all(map(_WHOLE.fullmatch, cells))
+            are_whole = all(map(WHOLE.fullmatch, cells))
             return pd.Series(list(map(int, cells)) if are_whole else cells, dtype=object)
 
         return pd.DataFrame({name: typed([*filter(None, each)]) for name, each in distinct.items()})
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
-        return any(map(_COMMA.fullmatch, self.cells.iloc[:1000].to_numpy().ravel()))
+        return any(map(COMMA.fullmatch, self.cells.iloc[:1000].to_numpy().ravel()))
 
     def _checked(
         self, read: Callable[[pd.Series[Any]], pd.Series[Any]], column: pd.Series[Any]
@@ -182,8 +182,8 @@ class Data:
         values = read(column)
         if values.dtype.kind == "f" and self._has_decimal_commas:
             pointed = [cell for cell in column.unique() if "." in cell]
-            if pointed and all(_THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in pointed):
-                raise _unclear(column, pointed[0])
+            if pointed and all(THOUSANDS.fullmatch(cell.replace(".", ",")) for cell in pointed):
+                raise unclear(column, pointed[0])
         return values
 
     def weights(self, name: str | None) -> pd.Series[Any] | None:
@@ -191,7 +191,7 @@ class Data:
             return None
         (name,) = self.find([name])
         with located(self.source):
-            values = self._checked(_numbers, self.cells[name])
+            values = self._checked(as_numbers, self.cells[name])
             if not (usable := values.between(0, np.inf, inclusive="left")).all():
                 place = f"line {usable.idxmin()}, column {name!r}"
                 raise RulecError(f"{place}: a weight must be a number, zero or more")
@@ -202,7 +202,7 @@ class Data:
         columns, unread = {}, {}
         for name, column in self.cells.items():
             try:
-                columns[name] = self._checked(_guessed, column)
+                columns[name] = self._checked(as_it_looks, column)
             except RulecError as error:
                 columns[name], unread[str(name)] = column.mask(column == ""), str(error)
         return pd.DataFrame(columns).drop(columns="", errors="ignore").infer_objects(), unread
@@ -215,9 +215,9 @@ class Data:
         with located(self.source):
             names = [name for name in self.cells if name not in (label, *ignored, "")]
             features = pd.DataFrame(
-                {name: self._checked(_guessed, self.cells[str(name)]) for name in names}
+                {name: self._checked(as_it_looks, self.cells[str(name)]) for name in names}
             )
-            labels = self._checked(_guessed, self.cells[label])
+            labels = self._checked(as_it_looks, self.cells[label])
             if labels.isna().any():
                 raise RulecError(
                     f"line {labels.isna().idxmax()}, column {label!r}: the label is missing"
@@ -235,81 +235,5 @@ class Data:
         return features, labels.infer_objects()
 
 
-def _spellings(column: pd.Series[Any]) -> dict[str, None]:
+def _distinct(column: pd.Series[Any]) -> dict[str, None]:
     return dict.fromkeys(map(str.strip, column.unique()))
-
-
-def _mapped(column: pd.Series[Any], values: dict[str, Any], dtype: Any) -> pd.Series[Any]:
-    return pd.Series([values[cell] for cell in column.tolist()], column.index, dtype, column.name)
-
-
-def _text(column: pd.Series[Any], feature: Feature) -> pd.Series[Any]:
-    read = _reader(feature)
-    return _mapped(column, {cell: read(cell) for cell in column.unique()}, object)
-
-
-def _reader(feature: Feature) -> Callable[[str], Any]:
-    """An exact match wins. Otherwise case and padding are ignored, if only one category fits."""
-    loose: dict[str, list[Any]] = {}
-    for category in feature.codes:
-        loose.setdefault(str(category).strip().casefold(), []).append(category)
-
-    def read(cell: str) -> Any:
-        if cell in feature.codes or (cell := cell.strip()) in feature.codes:
-            return cell
-        if len(near := loose.get(cell.casefold(), [])) == 1:
-            return near[0]
-        return None if cell.casefold() in _MISSING else cell
-
-    return read
-
-
-def _numbers(column: pd.Series[Any]) -> pd.Series[Any]:
-    if "_" not in "".join(cells := column.tolist()):
-        with suppress(ValueError):
-            return pd.Series([float(c or "nan") for c in cells], column.index, name=column.name)
-    distinct = [cell for cell in column.unique() if cell.casefold() not in _MISSING]
-    commas = [cell for cell in distinct if _COMMA.fullmatch(cell)]
-    pointed = [cell for cell in distinct if "." in cell]
-    if commas and all(map(_THOUSANDS.fullmatch, commas)):
-        raise _unclear(column, commas[0])
-    if commas and pointed:
-        raise _unclear(column, min(commas, pointed, key=len)[0])
-    values = dict.fromkeys(column.unique(), np.nan)
-    for cell in distinct:
-        if cell.casefold() in _TRUTH:
-            values[cell] = _TRUTH[cell.casefold()]
-        elif _NUMBER.fullmatch(spelled := cell.replace(",", ".")):
-            values[cell] = float(spelled)
-        else:
-            raise _unclear(column, cell)
-    return _mapped(column, values, np.float64)
-
-
-def _unclear(column: pd.Series[Any], cell: str) -> RulecError:
-    remedy = "correct it, or leave the cell empty if the value is missing"
-    if _LOOKS_NUMERIC.fullmatch(cell):
-        remedy = "save numbers with one kind of decimal mark, and no thousands separator or unit"
-    return RulecError(f"{_place(column, cell)}: {cell!r} is not a plain number; {remedy}")
-
-
-def _place(column: pd.Series[Any], cell: str) -> str:
-    return f"{column.index.name} {(column == cell).idxmax()}, column {column.name!r}"
-
-
-def _guessed(column: pd.Series[Any]) -> pd.Series[Any]:
-    """Numbers if nearly all cells look like them, so that a stray word is reported; else text."""
-    counts = {c: n for c, n in column.value_counts().items() if str(c).casefold() not in _MISSING}
-    present = list(map(str, counts))
-    if present and all(cell.casefold() in _TRUTH for cell in present):
-        truths = {cell: _TRUTH.get(cell.casefold()) for cell in column.unique()}
-        return _mapped(column, {c: t if t is None else bool(t) for c, t in truths.items()}, object)
-    words = [c for c in present if not (_NUMBER.fullmatch(c) or _LOOKS_NUMERIC.fullmatch(c))]
-    mostly = len(present) > 4 * len(words) and 20 * sum(counts[c] for c in words) < len(column) + 20
-    if (mostly or not words) and not any(map(_CODE.fullmatch, present)):
-        return _numbers(column)
-    # Among words, "none" is an answer and not the lack of one.
-    absent = _MISSING - {"none"}
-    return _mapped(
-        column, {c: None if c.casefold() in absent else c for c in column.unique()}, object
-    )

@@ -1,0 +1,1 @@
+"""A report's figures, laid out for reading."""
