@@ -7,7 +7,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.metrics import roc_auc_score
+from sklearn.utils.fixes import parse_version
 
 import rulec
 from tests.cases import FRAME, RISK
@@ -167,6 +169,8 @@ def trained(project, folder, *options):
 
 @pytest.mark.parametrize("algorithm", ["cart", "c45", "id3", "forest", "boosting"])
 def test_each_algorithm_takes_the_shared_options(algorithm, project, tmp_path):
+    if algorithm == "forest" and parse_version(sklearn.__version__).release < (1, 9):
+        pytest.skip("this scikit-learn's monotone forests refuse missing values")
     options = "--derived load=balance/age --monotone income=decreasing --max-depth 4 --folds 2"
     options += " --calibration sigmoid --cutoff cost --costs bad=3 --class-weight balanced"
     options += " --trees 9" if algorithm in ("forest", "boosting") else " --max-rules 20"

@@ -76,11 +76,16 @@ def moves(model, frame, place=1):
 
 def along_paths(tree, frame, place):
     """Each feature's steps in a scikit-learn tree, from its own nodes' values."""
-    paths, nodes = tree.tree_.decision_path(frame.to_numpy("f4")), tree.tree_
-    found = np.zeros(frame.shape)
-    for row in range(len(frame)):
-        path = paths[row].indices
-        np.add.at(found[row], nodes.feature[path[:-1]], np.diff(nodes.value[path, 0, place]))
+    nodes, found = tree.tree_, np.zeros(frame.shape)
+    parents = {
+        c: at for side in (nodes.children_left, nodes.children_right) for at, c in enumerate(side)
+    }
+    for row, node in enumerate(nodes.apply(frame.to_numpy("f4"))):
+        while node:
+            child, node = node, parents[node]
+            found[row, nodes.feature[node]] += (
+                nodes.value[child, 0, place] - nodes.value[node, 0, place]
+            )
     return found
 
 

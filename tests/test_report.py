@@ -59,7 +59,7 @@ def test_two_classes():
     assert quality.money.best_constant == min(5 * bad.sum(), (~bad).sum())
     (curves,) = quality.curves
     np.testing.assert_array_equal(curves.roc, metrics.roc_curve(bad, chance)[:2])
-    area = -np.trapezoid(curves.precision_recall[1], curves.precision_recall[0])
+    area = metrics.auc(*curves.precision_recall)
     assert area == pytest.approx(metrics.average_precision_score(bad, chance))
     np.testing.assert_allclose(curves.calibration, calibration_curve(bad, chance, n_bins=10)[::-1])
 

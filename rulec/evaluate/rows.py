@@ -27,11 +27,11 @@ def as_frame(table: Table) -> pd.DataFrame:
         return table.to_frame().T
     if hasattr(table, "toarray"):  # One kind of sparse matrix is also a dict.
         return as_frame(table.toarray())
-    if isinstance(table, dict) and not any(map(np.ndim, table.values())):
-        return pd.DataFrame([table])
     if isinstance(table, str | os.PathLike):
         raise RulecError(f"{table!r} is not a table; read it first, with pandas.read_csv for one")
     try:
+        if isinstance(table, dict) and not any(map(np.ndim, table.values())):
+            return pd.DataFrame([table])
         if hasattr(table, "to_pandas"):
             return as_frame(table.to_pandas())
         if not hasattr(table, "__array__") or np.ndim(getattr(table, "mask", 0)) == 2:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from rulec.ir import Model
-from rulec.passes.flatten import PLAIN, Flat
+from rulec.passes.flatten import PLAIN, Flat, Ints
 from rulec.search.ranks import rank
 from rulec.targets.onnx.graph import ML, Graph, tensor
 
@@ -36,6 +36,9 @@ def find_leaves(
     left, right = extended(flat.left, flat.root[lone]), extended(flat.right, flat.root[lone])
     roots = flat.root.copy()
     roots[lone] = len(flat.cut) + np.arange(len(lone))
+    leaves = np.concatenate(
+        [np.arange(len(flat.leaves)), _renumber_clashes(roots, left, right, flat)]
+    )
     found = graph.apply(
         "TreeEnsemble",
         graph.join([matrix, *sides]),
@@ -50,10 +53,25 @@ def find_leaves(
         nodes_truenodeids=np.where(left < 0, ~left, left).tolist(),
         nodes_falseleafs=(right < 0).astype(int).tolist(),
         nodes_falsenodeids=np.where(right < 0, ~right, right).tolist(),
-        leaf_targetids=np.repeat(np.arange(len(roots)), np.diff(flat.first_leaf)).tolist(),
-        leaf_weights=tensor(np.arange(len(flat.leaves)), np.float64),
+        leaf_targetids=np.repeat(np.arange(len(roots)), np.diff(flat.first_leaf))[leaves].tolist(),
+        leaf_weights=tensor(leaves, np.float64),
     )
     return graph.cast(found, TensorProto.INT64)
+
+
+def _renumber_clashes(roots: Ints, left: Ints, right: Ints, flat: Flat) -> Ints:
+    """Before 1.24, ONNX Runtime takes a root for a leaf if its sides have the same number.
+
+    It does so even if one is a leaf's and the other a test's. Such a leaf gets a second, later
+    number in `left` or `right`; these are the leaves that did.
+    """
+    sides = np.stack([left[roots], right[roots]])
+    numbers, copied = np.where(sides < 0, ~sides, sides), []
+    for root in roots[numbers[0] == numbers[1]]:
+        side = left if left[root] < 0 else right
+        copied.append(~side[root])
+        side[root] = ~(len(flat.leaves) + len(copied) - 1)
+    return np.array(copied, dtype=np.int64)
 
 
 def _set_tests(
