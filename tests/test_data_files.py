@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 
 import numpy as np
 import openpyxl
@@ -53,6 +54,9 @@ VARIANTS = {
     "excel in europe": lambda: ROWS.to_csv(
         index=False, sep=";", decimal=",", lineterminator="\r\n"
     ).encode("utf-8-sig"),
+    "swedish": lambda: re.sub(
+        r"-(?=\d)", "\N{MINUS SIGN}", ROWS.to_csv(index=False, sep=";", decimal=",")
+    ).encode(),
     "old mac": lambda: CLEAN.replace("\n", "\r").encode(),
     "title and empty rows": lambda: (
         "Applicants,,,,\n,,,,\n" + CLEAN.replace("\n", "\n,,,,\n", 3)

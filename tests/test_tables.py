@@ -82,6 +82,10 @@ def test_a_written_table_comes_back_from_csv_as_it_was(tmp_path):
     assert not [cell for row in rows for cell in row if cell[:1] in tuple("=+-@0123456789")]
     for dialect in ({}, {"delimiter": ";"}, {"delimiter": "\t", "quoting": csv.QUOTE_ALL}):
         assert text_of(loaded(tmp_path, "b.csv", as_csv(rows, **dialect))) == POLICY
+    moved = [[row[0], *row[3:0:-1], *row[4:]] for row in rows]
+    assert rulec.diff(loaded(tmp_path, "b.csv", as_csv(moved)), model).equivalent
+    with pytest.raises(rulec.RulecError, match="row 11: the column 'remarks' would not be read"):
+        loaded(tmp_path, "b.csv", as_csv([[*row, "Remarks" * ("then" in row)] for row in rows]))
     titled = as_csv([["Credit policy", "May"], [], *(["", *row] for row in rows)])
     assert text_of(loaded(tmp_path, "b.csv", titled)) == "# Credit policy May\n\n" + POLICY
 
@@ -102,6 +106,7 @@ def test_a_written_table_comes_back_from_csv_as_it_was(tmp_path):
         (11, 3, "is fxed", "row 12, column job: unknown category.*did you mean 'fixed'"),
         (11, 2, "< 1,5", "row 12, column income: found ','"),
         (11, 4, "baad", "row 12, column then: unknown class 'baad'; did you mean 'bad'"),
+        (3, 5, "checked", "row 4: above the tables only the first column.*delete 'checked'"),
         (10, 1, "Age", "row 12, column Age: unknown input 'Age'; did you mean 'age'"),
     ],
 )

@@ -15,16 +15,18 @@ from rulec.ir import Feature
 
 _MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
 _TRUTH = {"true": 1.0, "false": 0.0}
-NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
-COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
-THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_SIGN = "[-+\N{MINUS SIGN}]?"
+_AS_PYTHON = str.maketrans(",\N{MINUS SIGN}", ".-")
+NUMBER = re.compile(rf"{_SIGN}((\d+\.?\d*|\.\d+)(e{_SIGN}\d+)?|inf|infinity)", re.IGNORECASE)
+COMMA = re.compile(rf"{_SIGN}\d*,\d+(e{_SIGN}\d+)?", re.IGNORECASE)
+THOUSANDS = re.compile(rf"{_SIGN}[1-9]\d{{0,2}},\d{{3}}")
 TELLING = [
-    (".", re.compile(r"^[-+]?\d*\.\d+$", re.MULTILINE)),
-    (".", re.compile(r"^(?![-+]?[1-9]\d{0,2}\.\d{3}$)[-+]?\d*\.\d+$", re.MULTILINE)),
-    (",", re.compile(rf"^(?!{THOUSANDS.pattern}$)[-+]?\d*,\d+$", re.MULTILINE)),
+    (".", re.compile(rf"^{_SIGN}\d*\.\d+$", re.MULTILINE)),
+    (".", re.compile(rf"^(?!{_SIGN}[1-9]\d{{0,2}}\.\d{{3}}$){_SIGN}\d*\.\d+$", re.MULTILINE)),
+    (",", re.compile(rf"^(?!{THOUSANDS.pattern}$){_SIGN}\d*,\d+$", re.MULTILINE)),
 ]
 """A number with a point; and with each mark, one where that cannot be a thousands separator."""
-_LOOKS_NUMERIC = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
+_LOOKS_NUMERIC = re.compile(rf"\(?{_SIGN}[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
 WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 _CODE = re.compile(r"0\d+")
 
@@ -69,7 +71,7 @@ def as_numbers(column: pd.Series[Any]) -> pd.Series[Any]:
     for cell in distinct:
         if cell.casefold() in _TRUTH:
             values[cell] = _TRUTH[cell.casefold()]
-        elif NUMBER.fullmatch(spelled := cell.replace(",", ".")):
+        elif NUMBER.fullmatch(spelled := cell.translate(_AS_PYTHON)):
             values[cell] = float(spelled)
         else:
             raise unclear(column, cell)

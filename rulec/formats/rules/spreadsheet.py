@@ -90,7 +90,9 @@ def is_spreadsheet(text: str) -> bool:
 
 def read_spreadsheet(text: str) -> Document:
     if not (found := _SEPARATOR.search(text)):
-        raise RulecError("is not a rule table: it has no header row that ends in then, comment")
+        raise RulecError(
+            "is not a rule table: no row has the headings in the order table, inputs, then, comment"
+        )
     reader = csv.reader(
         io.StringIO(text), delimiter=found[1], skipinitialspace=bool(found[2]), strict=True
     )
@@ -130,7 +132,10 @@ class _Sheet:
                 yield self._rule(number, first, row[1:])
                 continue
             elif any(others):
-                raise RulecError(f"row {number}: above the tables, fill in the first column only")
+                raise RulecError(
+                    f"row {number}: above the tables only the first column is read; "
+                    f"delete {next(filter(None, others))!r}, or write it there after a #"
+                )
             yield first
 
     def _take_header(self, number: int, cells: list[str]) -> None:
@@ -151,7 +156,10 @@ class _Sheet:
         for heading in filter(None, headings[end + 2 :]):
             if heading not in FIGURES:
                 hint = f" Did you mean {near!r}?" if (near := nearest(heading, FIGURES)) else ""
-                raise RulecError(f"row {number}: move the column {heading!r} before {_THEN}.{hint}")
+                raise RulecError(
+                    f"row {number}: the column {heading!r} would not be read. Move an input before "
+                    f"{_THEN}, and put remarks under comment.{hint}"
+                )
         self.header = [cell.strip() for cell in cells[: end + 2]]
         self.figures = {at for at, each in enumerate(headings) if at > end and each in FIGURES}
 
