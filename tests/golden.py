@@ -1,8 +1,7 @@
 """Refresh the golden files: `python -m tests.golden`.
 
-This rewrites each target's text, and docs/commands.md.
- A case's model, rows and answers are written only when they are
-absent, so that a change in rulec cannot change what is expected of it.
+This rewrites the text of each target, and docs/commands.md. A case's model, rows and answers are
+written only when they are absent, so that a change in rulec cannot change what is expected of it.
 """
 
 import json
@@ -116,7 +115,9 @@ def command_reference():
             records = filter(None, (each.get_help_record(context) for each in command.params))
             lines += ["", f"## `rulec {name}`", "", command.help, ""]
             lines += ["| Give | For |", "|---|---|"]
-            lines += [f"| `{cell(given)}` | {cell(text)} |" for given, text in records]
+            lines += [
+                f"| `{cell(given.partition(' <')[0])}` | {cell(text)} |" for given, text in records
+            ]
     return "\n".join(lines) + "\n"
 
 

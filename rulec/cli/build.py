@@ -3,25 +3,22 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import (
-    Database,
-    Trust,
-    load_with_rows,
-    progress,
-    read_data,
-    show_near_categories,
-    show_warnings,
-)
+from rulec.cli.console import progress, show_near_categories, show_warnings
+from rulec.cli.inputs import load_with_rows, read_data
+from rulec.cli.options import Database, Trust
 from rulec.errors import located
 from rulec.files import write_files
 
 
 def build(
     place: Annotated[
-        Path, typer.Argument(metavar="[RECIPE]", help="A rulec.toml, or the folder that holds it.")
+        Path, typer.Argument(metavar="RECIPE", help="A rulec.toml, or the folder that holds it.")
     ] = Path(),
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write here, not where the recipe says.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FOLDER", help="Write here, not where the recipe says."
+        ),
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail if a target's toolchain is missing.")

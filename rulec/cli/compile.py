@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from rulec.cli.console import (
+from rulec.cli.console import Exit, show_warnings
+from rulec.cli.inputs import context_of, load_with_rows, read_data
+from rulec.cli.options import (
     Encoding,
-    Exit,
     Label,
     ModelPath,
     Positive,
@@ -16,12 +17,8 @@ from rulec.cli.console import (
     SqlTable,
     Trust,
     WithReasons,
-    context_of,
     given,
-    load_with_rows,
     pairs,
-    read_data,
-    show_warnings,
 )
 from rulec.errors import RulecError
 from rulec.files import write_files
@@ -42,16 +39,22 @@ def _fixed(text: str, metavar: str | None = None) -> Any:
 
 def compile(
     path: ModelPath,
-    targets: Annotated[list[str], Option("--target", "-t", help=_TARGETS)],
-    output: Annotated[Path, Option("--output", "-o", help="Each target gets a subfolder here.")],
+    targets: Annotated[list[str], Option("--target", "-t", metavar="TARGET", help=_TARGETS)],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="Each target gets a subfolder here.")
+    ],
     name: Annotated[
-        str | None, Option(help="Names the files and functions.", show_default="the model file's")
+        str | None,
+        Option(
+            metavar="NAME", help="Names the files and functions.", show_default="the model file's"
+        ),
     ] = None,
     check: Annotated[
         bool, Option("--check", help="Write nothing; tell whether the files are current.")
     ] = False,
     templates: Annotated[
-        Path | None, Option(help="A folder of templates that replace rulec's own.")
+        Path | None,
+        Option(metavar="FOLDER", help="A folder of templates that replace rulec's own."),
     ] = None,
     table: SqlTable = None,
     keep: Annotated[
@@ -59,16 +62,22 @@ def compile(
     ] = None,
     column: SqlColumns = None,
     form: Annotated[
-        str | None, Option(help="sql: query, view, function or expression.", show_default="query")
+        str | None,
+        Option(
+            metavar="NAME", help="sql: query, view, function or expression.", show_default="query"
+        ),
     ] = None,
     flag_outside: Annotated[
         bool, Option("--flag-outside", help="sql: flag inputs outside what training saw.")
     ] = False,
     reasons: WithReasons = False,
     recipe: RecipePath = None,
-    package: Annotated[str | None, Option(help="java: the package.")] = None,
+    package: Annotated[str | None, Option(metavar="NAME", help="java: the package.")] = None,
     data: Annotated[
-        Path | None, Option(help="Rows, for scales, figures, reasons, --flag-outside and CatBoost.")
+        Path | None,
+        Option(
+            metavar="DATA", help="Rows, for scales, figures, reasons, --flag-outside and CatBoost."
+        ),
     ] = None,
     outcomes_only: Annotated[
         bool, Option("--outcomes-only", help="rules: leave out the probabilities.")

@@ -10,23 +10,9 @@ import typer
 from typer import Argument, Option
 
 import rulec
-from rulec.cli.console import (
-    Encoding,
-    Exit,
-    Label,
-    Positive,
-    SqlColumns,
-    SqlTable,
-    Trust,
-    Types,
-    load_with_rows,
-    pairs,
-    progress,
-    read_data,
-    say,
-    show,
-    spare,
-)
+from rulec.cli.console import Exit, progress, say, show
+from rulec.cli.inputs import load_with_rows, read_data, spare
+from rulec.cli.options import Encoding, Label, Positive, SqlColumns, SqlTable, Trust, Types, pairs
 from rulec.errors import RulecError, located
 from rulec.files import write_files
 
@@ -44,17 +30,23 @@ class Format(StrEnum):
 
 
 def diff(
-    old: Annotated[Path, Argument(help="The model before.")],
-    new: Annotated[Path, Argument(help="The model after.")],
-    data: Annotated[Path | None, Option(help="Rows on which to count the changes.")] = None,
+    old: Annotated[Path, Argument(metavar="OLD", help="The model before.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The model after.")],
+    data: Annotated[
+        Path | None, Option(metavar="DATA", help="Rows on which to count the changes.")
+    ] = None,
     label: Label = None,
     positive: Positive = None,
-    format: Annotated[Format, Option(help="markdown suits a pull request.")] = Format.TEXT,
+    format: Annotated[
+        Format, Option(metavar="text|markdown|json", help="markdown suits a pull request.")
+    ] = Format.TEXT,
     max_changed: Annotated[
         str | None,
         Option(metavar="SHARE", help="Pass if the outcome changes for at most this, such as 2%."),
     ] = None,
-    limit: Annotated[int, Option(min=1, help="Most regions of each kind to print.")] = 10,
+    limit: Annotated[
+        int, Option(metavar="N", min=1, help="Most regions of each kind to print.")
+    ] = 10,
     rows: Annotated[
         Path | None, Option(metavar="FILE", help="Write the rows that change, as CSV.")
     ] = None,

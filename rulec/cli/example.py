@@ -9,9 +9,9 @@ from rulec.files import write_files
 
 
 def example(
-    name: Annotated[str, typer.Argument(help="approval, loan, review or sensor.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="approval, loan, review or sensor.")],
     folder: Annotated[
-        Path | None, typer.Argument(help="A new folder.", show_default="NAME")
+        Path | None, typer.Argument(metavar="FOLDER", help="A new folder.", show_default="NAME")
     ] = None,
 ) -> None:
     """Copy an example project, to build or to start from."""

@@ -3,7 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from rulec.cli.console import (
+from rulec.cli.console import present
+from rulec.cli.inputs import check_document, context_of, read_data
+from rulec.cli.options import (
     DataPath,
     Document,
     Encoding,
@@ -12,13 +14,10 @@ from rulec.cli.console import (
     Label,
     ModelPath,
     Positive,
+    Printed,
     RecipePath,
     Trust,
-    check_document,
-    context_of,
     pairs,
-    present,
-    read_data,
 )
 from rulec.errors import RulecError, located
 
@@ -36,7 +35,7 @@ def explain(
         str | None, Option(metavar="COLUMN=VALUE", help="Or find the row by its id.")
     ] = None,
     output: Document = None,
-    format: Annotated[Format, Option()] = Format.TEXT,
+    format: Printed = Format.TEXT,
     recipe: RecipePath = None,
     label: Label = None,
     positive: Positive = None,

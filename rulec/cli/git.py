@@ -11,19 +11,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rulec.cli.console import Encoding, Label, Positive, read_data, show
+from rulec.cli.console import show
+from rulec.cli.inputs import read_data
+from rulec.cli.options import Encoding, Label, Positive
 from rulec.errors import MissingToolError, RulecError
 from rulec.files import read_bytes, write_files
 
 _MODEL_MARK = '"format": "rulec-model"'
 
-Rows = Annotated[Path | None, Option(help="Rows on which each diff counts the changes.")]
+Rows = Annotated[
+    Path | None, Option(metavar="DATA", help="Rows on which each diff counts the changes.")
+]
 
 
 def git_setup(
     patterns: Annotated[
         list[str] | None,
-        Argument(metavar="[PATTERN]...", help="More model files, such as 'models/*.txt'."),
+        Argument(metavar="PATTERN", help="More model files, such as 'models/*.txt'."),
     ] = None,
     data: Rows = None,
     label: Label = None,

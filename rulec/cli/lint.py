@@ -4,36 +4,28 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from rulec.cli.console import (
-    Encoding,
-    Exit,
-    Format,
-    Label,
-    Positive,
-    Trust,
-    pairs,
-    read_data,
-    say,
-    show,
-)
+from rulec.cli.console import Exit, say, show
+from rulec.cli.inputs import read_data
+from rulec.cli.options import Encoding, Format, Label, Monotone, Positive, Printed, Trust, pairs
 from rulec.errors import RulecError, located
 
 
 def lint(
-    paths: Annotated[list[Path], Argument(metavar="MODEL...", help="Rule tables or models.")],
-    data: Annotated[Path | None, Option(help="Rows, to find thin and contradicted rules.")] = None,
+    paths: Annotated[list[Path], Argument(metavar="MODEL", help="Rule tables or models.")],
+    data: Annotated[
+        Path | None, Option(metavar="DATA", help="Rows, to find thin and contradicted rules.")
+    ] = None,
     label: Label = None,
     positive: Positive = None,
     prohibit: Annotated[
         list[str] | None, Option(metavar="INPUT", help="An input that no rule may read.")
     ] = None,
-    monotone: Annotated[
-        list[str] | None,
-        Option(metavar="INPUT=increasing|decreasing", help="How the risk or value must move."),
-    ] = None,
-    min_rows: Annotated[int, Option(min=0, help="A rule with fewer rows is thin.")] = 20,
+    monotone: Monotone = None,
+    min_rows: Annotated[
+        int, Option(metavar="N", min=0, help="A rule with fewer rows is thin.")
+    ] = 20,
     strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
-    format: Annotated[Format, Option()] = Format.TEXT,
+    format: Printed = Format.TEXT,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:

@@ -5,20 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulec.cli.console import (
+from rulec.cli.console import Exit, say, writing_output
+from rulec.cli.inputs import context_of, reading_with_progress, say_left_out
+from rulec.cli.options import (
     DataPath,
     Encoding,
-    Exit,
     ModelPath,
     Positive,
     RecipePath,
     Trust,
     WithReasons,
-    context_of,
-    reading_with_progress,
-    say,
-    say_left_out,
-    writing_output,
 )
 from rulec.errors import NeedsRowsError, located
 

@@ -4,7 +4,10 @@ from typing import Annotated
 from typer import Option
 
 from rulec.cli import console
-from rulec.cli.console import (
+from rulec.cli.console import present, progress, writing_output
+from rulec.cli.inputs import check_document, context_of, load_with_rows, read_data
+from rulec.cli.options import (
+    Costs,
     Document,
     Encoding,
     Font,
@@ -13,14 +16,7 @@ from rulec.cli.console import (
     Positive,
     RecipePath,
     Trust,
-    check_document,
-    context_of,
-    load_with_rows,
     pairs,
-    present,
-    progress,
-    read_data,
-    writing_output,
 )
 from rulec.errors import RulecError
 
@@ -28,15 +24,14 @@ from rulec.errors import RulecError
 def report(
     path: ModelPath,
     data: Annotated[
-        Path | None, Option(help="The rows to measure on.", show_default="the recipe's")
+        Path | None,
+        Option(metavar="DATA", help="The rows to measure on.", show_default="the recipe's"),
     ] = None,
     output: Document = None,
     recipe: RecipePath = None,
     label: Label = None,
     positive: Positive = None,
-    costs: Annotated[
-        list[str] | None, Option(metavar="CLASS=N", help="The cost of misjudging a class.")
-    ] = None,
+    costs: Costs = None,
     font: Font = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
@@ -61,12 +56,17 @@ def report(
 
 def show(
     path: ModelPath,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write an .svg file.")] = None,
-    depth: Annotated[
-        int | None, Option(help="Levels to show.", show_default="as many as stay readable")
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write an .svg file.")
     ] = None,
-    tree: Annotated[int, Option(help="Which tree of an ensemble.")] = 1,
-    data: Annotated[Path | None, Option(help="Rows to count, in place of training's.")] = None,
+    depth: Annotated[
+        int | None,
+        Option(metavar="N", help="Levels to show.", show_default="as many as stay readable"),
+    ] = None,
+    tree: Annotated[int, Option(metavar="N", help="Which tree of an ensemble.")] = 1,
+    data: Annotated[
+        Path | None, Option(metavar="DATA", help="Rows to count, in place of training's.")
+    ] = None,
     recipe: RecipePath = None,
     label: Label = None,
     positive: Positive = None,

@@ -3,26 +3,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rulec.cli.console import (
-    Encoding,
-    Label,
-    ModelPath,
-    NewModel,
-    Trust,
-    load_with_rows,
-    progress,
-    read_data,
-    spare,
-)
+from rulec.cli.console import progress
+from rulec.cli.inputs import load_with_rows, read_data, spare
+from rulec.cli.options import Encoding, Label, ModelPath, NewModel, Trust, Weight
 from rulec.errors import located, some
 
 
 def refit(
     path: ModelPath,
-    data: Annotated[Path, Argument(help="New rows, with their true outcomes.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="New rows, with their true outcomes.")],
     output: NewModel,
     label: Label = None,
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
+    weight: Weight = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
@@ -48,10 +40,14 @@ def refit(
 
 def distill(
     path: ModelPath,
-    data: Annotated[Path, Argument(help="Rows like those that the model will see. No labels.")],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="Rows like those that the model will see. No labels.")
+    ],
     output: NewModel,
-    max_rules: Annotated[int, Option(min=1, help="Most rules in the tree.")] = 16,
-    max_depth: Annotated[int | None, Option(min=1, help="Most steps in a decision.")] = None,
+    max_rules: Annotated[int, Option(metavar="N", min=1, help="Most rules in the tree.")] = 16,
+    max_depth: Annotated[
+        int | None, Option(metavar="N", min=1, help="Most steps in a decision.")
+    ] = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:

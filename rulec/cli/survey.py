@@ -3,16 +3,18 @@ from typing import Annotated
 
 from typer import Option
 
-from rulec.cli.console import (
+from rulec.cli.console import present, progress
+from rulec.cli.inputs import check_document, read_data
+from rulec.cli.options import (
     DataPath,
     Document,
     Encoding,
     Font,
     Format,
-    check_document,
-    present,
-    progress,
-    read_data,
+    Ignored,
+    Printed,
+    Task,
+    Used,
 )
 from rulec.errors import RulecError, located
 
@@ -25,7 +27,7 @@ def inspect(
     data: DataPath,
     label: GuessedLabel = None,
     output: Document = None,
-    format: Annotated[Format, Option()] = Format.TEXT,
+    format: Printed = Format.TEXT,
     font: Font = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -41,17 +43,13 @@ def inspect(
 def compare(
     data: DataPath,
     label: GuessedLabel = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Leave out a column.")
-    ] = None,
-    use: Annotated[list[str] | None, Option(metavar="COLUMN", help="Keep an id or a date.")] = None,
-    task: Annotated[
-        str | None, Option(help="classification or regression.", show_default="by the label")
-    ] = None,
-    folds: Annotated[int, Option(help="Folds of cross-validation.")] = 5,
-    seed: Annotated[int, Option(help="Chooses the folds.")] = 0,
+    ignore: Ignored = None,
+    use: Used = None,
+    task: Task = None,
+    folds: Annotated[int, Option(metavar="N", help="Folds of cross-validation.")] = 5,
+    seed: Annotated[int, Option(metavar="N", help="Chooses the folds.")] = 0,
     output: Document = None,
-    format: Annotated[Format, Option()] = Format.TEXT,
+    format: Printed = Format.TEXT,
     font: Font = None,
     encoding: Encoding = "utf-8",
 ) -> None:

@@ -4,19 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from rulec.cli.console import (
-    Encoding,
-    Label,
-    ModelPath,
-    Positive,
-    Trust,
-    Types,
-    pairs,
-    read_data,
-    say,
-    show,
-    spare,
-)
+from rulec.cli.console import say, show
+from rulec.cli.inputs import read_data, spare
+from rulec.cli.options import Encoding, Label, ModelPath, Positive, Trust, Types, pairs
 from rulec.errors import RulecError, some
 from rulec.files import write_files
 
@@ -35,9 +25,17 @@ def table(
     path: ModelPath,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="A .rules, .csv, .md or .dmn file.", show_default="print it"),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .rules, .csv, .md or .dmn file.",
+            show_default="print it",
+        ),
     ] = None,
-    format: Annotated[Format | None, Option(show_default="by the file's name")] = None,
+    format: Annotated[
+        Format | None, Option(metavar="rules|markdown|csv|dmn", show_default="by the file's name")
+    ] = None,
     previous: Annotated[
         Path | None,
         Option(
@@ -55,7 +53,8 @@ def table(
         bool, Option("--first-match", help="Let rules overlap, and end in `otherwise`.")
     ] = False,
     data: Annotated[
-        Path | None, Option(help="Rows, for a view's coverage and bad rates, and to match ids.")
+        Path | None,
+        Option(metavar="DATA", help="Rows, for a view's coverage and bad rates, and to match ids."),
     ] = None,
     label: Label = None,
     positive: Positive = None,

@@ -6,7 +6,9 @@ from rulec.cli.console import show, writing_output
 
 
 def template(
-    name: Annotated[str | None, typer.Argument(help="Without it, the names are listed.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="NAME", help="Without it, the names are listed.")
+    ] = None,
 ) -> None:
     """Print one of the targets' templates, to edit for --templates."""
     from rulec.render import target_templates, template_text

@@ -2,62 +2,88 @@ from typing import Annotated, Any
 
 import typer
 
-from rulec.cli.console import DataPath, Encoding, NewModel, given, pairs, progress, read_data, spare
+from rulec.cli.console import progress
+from rulec.cli.inputs import read_data, spare
+from rulec.cli.options import (
+    Costs,
+    DataPath,
+    Encoding,
+    Ignored,
+    Monotone,
+    NewModel,
+    Task,
+    Used,
+    Weight,
+    given,
+    pairs,
+)
 
-
-def _options_of(panel: str) -> Any:
-    def option(help: str, default: str | bool = False, metavar: str | None = None) -> Any:
-        return typer.Option(help=help, show_default=default, metavar=metavar, rich_help_panel=panel)
-
-    return option
-
-
-_data, _size, _shape, _decide = map(_options_of, ("Data", "Size", "Splits", "Decisions"))
 Text = str | None
 Texts = list[str] | None
 Whole = int | None
 Number = float | None
 
 
+def _option(metavar: str, help: str, default: str | bool = False) -> Any:
+    """Its default is the trainer's, so it is only shown here."""
+    return typer.Option(metavar=metavar, help=help, show_default=default)
+
+
 def train(
     context: typer.Context,
     data: DataPath,
     output: NewModel,
-    label: Annotated[str, _data("The true outcomes.", metavar="COLUMN")],
-    algorithm: Annotated[Text, _shape("cart, c45, id3, forest or boosting.", "cart")] = None,
-    positive: Annotated[Text, _data("The adverse class.", "the rarest", "CLASS")] = None,
-    ignore: Annotated[Texts, _data("Leave out a column.", metavar="COLUMN")] = None,
-    use: Annotated[Texts, _data("Keep an id or a date.", metavar="COLUMN")] = None,
-    weight: Annotated[Text, _data("Each row's weight.", metavar="COLUMN")] = None,
-    derived: Annotated[Texts, _data("An input to compute.", metavar="NAME=FORMULA")] = None,
-    task: Annotated[Text, _data("classification or regression.", "by the label")] = None,
-    holdout: Annotated[Number, _data("Share of rows kept for the metrics.", "0.25")] = None,
-    seed: Annotated[Whole, _data("Chooses the rows held out, and the folds.", "0")] = None,
-    max_rules: Annotated[Whole, _size("Most rules.")] = None,
-    max_depth: Annotated[Whole, _size("Most steps in a decision.")] = None,
-    min_samples_split: Annotated[Whole, _size("Fewest rows to split.")] = None,
-    min_samples_leaf: Annotated[Whole, _size("Fewest rows in a leaf.")] = None,
-    min_gain: Annotated[Number, _size("Least fall in impurity.")] = None,
+    label: Annotated[str, _option("COLUMN", "The true outcomes.")],
+    algorithm: Annotated[
+        Text, _option("NAME", "cart, c45, id3, forest or boosting.", "cart")
+    ] = None,
+    positive: Annotated[
+        Text, _option("CLASS", "The label that counts as bad.", "the rarest")
+    ] = None,
+    ignore: Ignored = None,
+    use: Used = None,
+    weight: Weight = None,
+    derived: Annotated[Texts, _option("NAME=FORMULA", "An input to compute.")] = None,
+    task: Task = None,
+    holdout: Annotated[Number, _option("SHARE", "The rows kept for the metrics.", "0.25")] = None,
+    seed: Annotated[Whole, _option("N", "Chooses the rows held out, and the folds.", "0")] = None,
+    max_rules: Annotated[Whole, _option("N", "Most rules in the tree.")] = None,
+    max_depth: Annotated[Whole, _option("N", "Most steps in a decision.")] = None,
+    min_samples_split: Annotated[Whole, _option("N", "Fewest rows to split.")] = None,
+    min_samples_leaf: Annotated[Whole, _option("N", "Fewest rows in a leaf.")] = None,
+    min_gain: Annotated[Number, _option("NUMBER", "Least fall in impurity.")] = None,
     pruning: Annotated[
-        Text, _size("cv, reduced-error or none.", "cv for cart, unless --max-rules")
+        Text, _option("NAME", "cv, reduced-error or none.", "cv for cart, unless --max-rules")
     ] = None,
-    folds: Annotated[Whole, _size("Folds of cross-validation.", "5")] = None,
-    trees: Annotated[Whole, _size("forest: trees; boosting: most rounds.", "100")] = None,
-    criterion: Annotated[Text, _shape("cart: gini, entropy or squared_error.")] = None,
-    histogram: Annotated[bool, _shape("cart: bin numbers, for millions of rows.")] = False,
-    monotone: Annotated[
-        Texts, _shape("How the risk or value must move.", metavar="INPUT=increasing|decreasing")
+    folds: Annotated[Whole, _option("N", "Folds of cross-validation.", "5")] = None,
+    trees: Annotated[Whole, _option("N", "forest: trees; boosting: most rounds.", "100")] = None,
+    criterion: Annotated[Text, _option("NAME", "cart: gini, entropy or squared_error.")] = None,
+    histogram: Annotated[
+        bool,
+        typer.Option(
+            "--histogram/--no-histogram",
+            help="cart: bin numbers, for millions of rows.",
+            show_default=False,
+        ),
+    ] = False,
+    monotone: Monotone = None,
+    min_category_size: Annotated[Whole, _option("N", "Merge categories with fewer rows.")] = None,
+    unseen: Annotated[
+        Text, _option("missing|error", "What an unseen category is.", "missing")
     ] = None,
-    min_category_size: Annotated[Whole, _shape("Merge categories with fewer rows.")] = None,
-    unseen: Annotated[Text, _shape("An unseen category is: missing or error.", "missing")] = None,
-    bins: Annotated[Whole, _shape("id3: bins per number.", "5")] = None,
-    binning: Annotated[Text, _shape("id3: quantile or uniform.", "quantile")] = None,
-    edges: Annotated[Texts, _shape("id3: your own edges.", metavar="INPUT=A,B,...")] = None,
-    class_weight: Annotated[Text, _decide("balanced or cost.")] = None,
-    costs: Annotated[Texts, _decide("The cost of misjudging a class.", metavar="CLASS=N")] = None,
-    calibration: Annotated[Text, _decide("sigmoid or isotonic.")] = None,
-    cutoff: Annotated[Text, _decide("f1, cost, or a probability of the adverse class.")] = None,
-    approval_rate: Annotated[Number, _decide("Set the cut-off to approve this share.")] = None,
+    bins: Annotated[Whole, _option("N", "id3: bins per number.", "5")] = None,
+    binning: Annotated[Text, _option("NAME", "id3: quantile or uniform.", "quantile")] = None,
+    edges: Annotated[Texts, _option("INPUT=A,B,...", "id3: your own edges.")] = None,
+    class_weight: Annotated[Text, _option("NAME", "balanced or cost.")] = None,
+    costs: Costs = None,
+    calibration: Annotated[Text, _option("NAME", "sigmoid or isotonic.")] = None,
+    cutoff: Annotated[
+        Text,
+        _option("f1|cost|P", "The best by that measure, or a probability of the adverse class."),
+    ] = None,
+    approval_rate: Annotated[
+        Number, _option("SHARE", "Set the cut-off to approve this much.")
+    ] = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Train a model, and print its metrics on rows held out."""

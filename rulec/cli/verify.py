@@ -3,24 +3,18 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import (
-    Database,
-    Encoding,
-    Exit,
-    ModelPath,
-    Trust,
-    load_with_rows,
-    progress,
-    read_data,
-    show_near_categories,
-)
+from rulec.cli.console import Exit, progress, show_near_categories
+from rulec.cli.inputs import load_with_rows, read_data
+from rulec.cli.options import Database, Encoding, ModelPath, Trust
 
 
 def verify(
     path: ModelPath,
-    folder: Annotated[Path, typer.Argument(help="The folder that compile wrote to.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="The folder that compile wrote to.")
+    ],
     data: Annotated[
-        Path | None, typer.Option(help="Rows to try, besides the derived ones.")
+        Path | None, typer.Option(metavar="DATA", help="Rows to try, besides the derived ones.")
     ] = None,
     database: Database = None,
     encoding: Encoding = "utf-8",
