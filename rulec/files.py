@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -50,17 +51,30 @@ def read_text(path: PathLike, most: int = LARGEST_MODEL) -> str:
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
-    """Write each file beside its place, then move them all in, so none is left half written."""
-    drafts = {path: path.parent / f".{path.name}.{secrets.token_hex(4)}" for path in contents}
+    """All or none: each is written beside its place, and then they are moved in."""
+    drafts, kept = ({path: _beside(path) for path in contents} for _ in range(2))
+    moved: list[Path] = []
     try:
         for path, draft in drafts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(contents[path])
+            if path.is_file():
+                shutil.copymode(path, draft)
+                if len(contents) > 1:
+                    shutil.copy2(path, kept[path])
         for path, draft in drafts.items():
             draft.replace(path)
+            moved.append(path)
     except OSError as error:
         raise RulecError(f"{path}: cannot be written: {error.strerror or error}") from None
     finally:
-        for draft in drafts.values():
+        for path in moved if len(moved) < len(contents) else ():
             with suppress(OSError):
-                draft.unlink()
+                kept[path].replace(path) if kept[path].exists() else path.unlink()
+        for each in (*drafts.values(), *kept.values()):
+            with suppress(OSError):
+                each.unlink()
+
+
+def _beside(path: Path) -> Path:
+    return path.parent / f".{path.name}.{secrets.token_hex(4)}"

@@ -5,9 +5,24 @@ from typing import Any
 
 from rulec.errors import MissingToolError
 
+_EXTRAS = {
+    "duckdb": "duckdb",
+    "fpdf": "report",
+    "matplotlib": "report",
+    "psycopg": "postgres",
+    "py4j": "spark",
+    "pyarrow": "parquet",
+    "pymysql": "mysql",
+    "pyspark": "spark",
+    "skops": "skops",
+    "unicorn": "cortex",
+}
 
-def require(module: str, package: str) -> Any:
+
+def require(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise MissingToolError(f"needs a Python package: pip install {package}") from None
+        package = module.partition(".")[0]
+        wanted = f'"rulec[{_EXTRAS[package]}]"' if package in _EXTRAS else package
+        raise MissingToolError(f"needs a Python package: pip install {wanted}") from None

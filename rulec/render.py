@@ -16,7 +16,7 @@ from jinja2 import (
     PackageLoader,
     PrefixLoader,
     StrictUndefined,
-    TemplateError,
+    TemplateNotFound,
     select_autoescape,
 )
 from jinja2.sandbox import SandboxedEnvironment
@@ -63,12 +63,17 @@ def overridden_by(folder: Path | None) -> Iterator[None]:
     token = _overriding.set(_environment(SandboxedEnvironment, ChoiceLoader(loaders)))
     try:
         yield
-    except (TemplateError, TypeError, RecursionError, UnicodeError) as error:
+    except RulecError:
+        raise
+    except Exception as error:  # An expression in a template may raise anything.
         frames = [
             e for e in traceback.extract_tb(error.__traceback__) if e.filename.endswith(".j2")
         ]
+        if not frames and not isinstance(error, UnicodeError):
+            raise
+        cause = f"there is no template {error}" if isinstance(error, TemplateNotFound) else error
         place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else folder
-        raise RulecError(f"{place}: {error}") from None
+        raise RulecError(f"{place}: {cause}") from None
     finally:
         _overriding.reset(token)
 

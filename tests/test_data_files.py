@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -12,6 +13,8 @@ from typer.testing import CliRunner
 
 import rulec
 from rulec.cli import app
+from rulec.formats.data import Data
+from rulec.formats.sources import DataFile
 from tests.support import applicants, verdicts
 
 FRAME, RISK = applicants(120)
@@ -83,7 +86,9 @@ def test_a_variant_gives_the_estimators_predictions(variant, model, tmp_path):
         assert ("left out 3 empty rows" in done.stderr) == ("empty" in variant)
 
 
-@pytest.mark.parametrize("variant", sorted(VARIANTS.keys() - {"capitals", "other columns", "xlsx"}))
+@pytest.mark.parametrize(
+    "variant", [name for name in VARIANTS if not re.search("capitals|other|xlsx|parquet", name)]
+)
 def test_a_variant_trains_the_same_model(variant, tmp_path):
     for name in ("clean", variant):
         (tmp_path / name).write_bytes(VARIANTS[name]())
@@ -154,3 +159,128 @@ def test_an_exact_match_wins_over_padding_and_case(tmp_path):
         "predict", tmp_path / "m.json", "-", given="n,w\n" + "".join(f"1,{w}\n" for w in words)
     )
     assert pd.read_csv(io.StringIO(done.stdout))["prediction"].tolist() == [0, 1, 2, 3]
+
+
+LEVELS = """rulec 1
+input x: number, optional
+output y: {none, low, high}
+table t: one match
+R1: x is missing -> none
+R2: x < 100 -> low
+R3: x >= 100 -> high
+"""
+
+
+def levels(content, tmp_path):
+    """The answers of LEVELS, and what else is said."""
+    (tmp_path / "levels.rules").write_text(LEVELS)
+    done = run("predict", tmp_path / "levels.rules", "-", given=content)
+    return " ".join(pd.read_csv(io.StringIO(done.stdout))["prediction"]), done.stderr
+
+
+def sheet(rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for area in merged:
+        book.active.merge_cells(area)
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def rewritten(content, *changes):
+    """A workbook as another program would have saved it."""
+    with ZipFile(io.BytesIO(content)) as old, ZipFile(stream := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            text = old.read(name)
+            for pattern, replacement in changes:
+                text = re.sub(pattern, replacement, text)
+            new.writestr(name, text)
+    return stream.getvalue()
+
+
+FORMULA = sheet([["id", "x"], [1, "=A2-1"]])
+ZERO = rb"<v ?/>|<v></v>", b"<v>0</v>"
+READ = {
+    "three decimals beside a decimal comma": ("x;z\n7,125;0,5\n6,980;1,25\n", "low low"),
+    "three decimals beside a decimal point": ("x;z\n7.125;0.5\n", "low"),
+    "three decimals between commas": ("x,z\n7.125,1\n", "low"),
+    "a named separator": ("sep=;\nx;Weight, kg;Height, cm\n1,5;2,5;3,5\n", "low"),
+    "decimal commas alone": ("x\r\n1,5\r\n200,5\r\n7\r\n", "low high low"),
+    "a margin": (sheet([["Title"], [None, None, "id", "x"], [None, None, 1, 500]]), "high"),
+    "merged down": (sheet([["id", "x"], [1, 500], [2], [3]], ["B2:B3"]), "high high none"),
+    "merged across": (sheet([["Title"], ["id", "w", "x"], [1, 5]], ["A1:C1", "B3:C3"]), "low"),
+    "a calculated formula": (rewritten(FORMULA, ZERO, (b'fullCalcOnLoad="1"', b"")), "low"),
+}
+REFUSED = {
+    "thousands points": ("id;x\n1;1.500\n2;950\n", "line 2, column 'x': '1.500'.*two ways"),
+    "thousands commas": ("id;x\n1;1,500\n2;950\n", "line 2, column 'x': '1,500'.*two ways"),
+    "thousands beside tabs": ("z\tx\n0,5\t1.500\n", "two ways"),
+    "an open quote": ('id,x\n1,2\n"3,4\n5,6\n7,8\n', "line 3: .*quotes"),
+    "a long cell": (f"id,x\n1,{'1' * 130_000}x\n", "not a plain number"),
+    "a formula with no value": (FORMULA, "cell B2: the formula has no saved value"),
+    "a formula with a stand-in": (rewritten(FORMULA, ZERO), "cell B2: the formula has no saved"),
+    "a word in a sheet": (sheet([["id", "x"], [1, "many"]]), "row 2, column 'x': 'many'"),
+}
+
+
+@pytest.mark.parametrize("name", READ)
+def test_an_odd_file_is_read_as_it_is_meant(name, tmp_path):
+    assert levels(READ[name][0], tmp_path) == (READ[name][1], "")
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_file_that_could_be_misread_is_refused(name, tmp_path):
+    with pytest.raises(rulec.RulecError, match=REFUSED[name][1]):
+        levels(REFUSED[name][0], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['x\n1\n""\n500\n', "x\n1\n\n500\n", sheet([["id", "x"], [1, 1], [], [3, 500]])],
+    ids=len,
+)
+def test_an_empty_row_is_not_left_out_in_silence(content, tmp_path):
+    answers, said = levels(content, tmp_path)
+    assert answers == "low high" and re.search("left out 1 empty row, the first on .* 3", said)
+
+
+def test_parquet_keeps_the_types_that_it_declares(tmp_path):
+    frame = FRAME.assign(zip=pd.Categorical((FRAME["age"] % 3 * 10).astype(str)))
+    rows = frame.assign(status=ROWS["status"], job=frame["job"].str.encode("utf-8"))
+    rows.to_parquet(path := tmp_path / "rows.parquet")
+    features, _ = Data(DataFile(path)).for_training(label="status")
+    for name in ("job", "zip"):
+        assert features[name].dropna().tolist() == frame[name].dropna().tolist()
+
+
+def test_a_stray_word_among_the_outcomes_is_reported(tmp_path):
+    model = rulec.load(
+        rulec.CARTRegressor().fit(pd.DataFrame({"x": [1, 2]}), pd.Series([1, 2], name="y"))
+    )
+    (path := tmp_path / "rows.csv").write_text("x,y\n1,1\n2,unknown\n")
+    with pytest.raises(rulec.RulecError, match="line 3, column 'y'"):
+        Data(DataFile(path)).with_labels(model.ir, None)
+
+
+def test_training_names_categories_that_differ_only_by_case(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("region,y\nEU,a\neu,b\n")
+    with pytest.warns(UserWarning, match="'region' has both 'EU' and 'eu'"):
+        Data(DataFile(path)).for_training(label="y")
+
+
+def test_a_column_of_many_distinct_cells_is_read_whole(tmp_path):
+    draw = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"x": draw.integers(9000, size=20_000) / 8, "y": draw.integers(9000, size=20_000)}
+    )
+    frame.assign(y="id" + frame["y"].astype(str)).to_csv(tmp_path / "rows.csv", index=False)
+    read, _ = Data(DataFile(tmp_path / "rows.csv")).as_it_looks()
+    assert read["x"].tolist() == frame["x"].tolist()
+    assert read["y"].tolist() == [f"id{each}" for each in frame["y"]]
+
+
+def test_a_rule_table_in_a_workbook_is_told_how_to_be_saved(tmp_path):
+    (tmp_path / "policy.xlsx").write_bytes(FORMULA)
+    with pytest.raises(rulec.RulecError, match="save a rule table as CSV"):
+        rulec.load(tmp_path / "policy.xlsx")

@@ -52,6 +52,8 @@ def test_rulecs_own_templates_run_in_the_sandbox(tree, target, tmp_path):
         ("c/header.h.j2", "\n{{ nmae }}", r"header.h.j2, line 2: 'nmae' is undefined"),
         ("c/header.h.j2", "\n\n{% if %}", "header.h.j2, line 3"),
         ("c/header.h.j2", "{{ name.__class__ }}", "unsafe"),
+        ("c/header.h.j2", "{{ 1 / (name | length - 5) }}", "line 1: division by zero"),
+        ("c/header.h.j2", '{% include "header.h.j2" %}', "line 1: there is no template header"),
     ],
 )
 def test_a_faulty_template_is_refused_with_its_place(tree, name, text, message, tmp_path):
@@ -77,6 +79,14 @@ def test_the_docs_package_adds_a_target(tree, tmp_path, monkeypatch):
     with pytest.raises(rulec.RulecError, match="did you mean 'bundle'"):
         rulec.compile(tree, "bundel")
 
+    (info / "entry_points.txt").write_text(
+        "[rulec.targets]\nbundle = rulec_bundle:TARGET\nwrong = rulec_bundle:emit"
+    )
+    (result,) = rulec.verify(tree, tmp_path / "out").results
+    assert result.status == "not run" and "runner for bundle" in result.notes[0]
+    with pytest.raises(rulec.RulecError, match="must name a Target"):
+        rulec.compile(tree, "wrong")
+
 
 def test_the_python_module_refuses_a_row_that_does_not_fit(tree, tmp_path):
     rulec.compile(tree, "python").write(tmp_path)
@@ -86,9 +96,23 @@ def test_the_python_module_refuses_a_row_that_does_not_fit(tree, tmp_path):
         ({"Age": 1}, KeyError),
         ([1, 2], ValueError),
         ({**row, "job": 3}, TypeError),
+        ({**row, "age": "30"}, TypeError),
     ):
         with pytest.raises(error):
             predict(wrong)
+
+
+def test_the_python_module_takes_pandas_missing_value(tree, tmp_path):
+    rulec.compile(tree, "python").write(tmp_path)
+    predict = runpy.run_path(str(tmp_path / "model.py"))["predict"]
+    rows = [row for _, row in FRAME.convert_dtypes().iterrows()]
+    assert list(map(predict, rows)) == tree.predict(FRAME).tolist()
+
+
+@pytest.mark.parametrize("name", ["struct", "lambda"])
+def test_a_python_module_must_have_a_name_that_can_be_imported(tree, name):
+    with pytest.raises(rulec.RulecError, match="could not import"):
+        rulec.compile(tree, "python", name=name)
 
 
 def test_the_javascript_module_refuses_a_row_that_does_not_fit(tree, tmp_path):

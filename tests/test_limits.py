@@ -2,10 +2,16 @@
 
 import gzip
 import json
+import os
 import random
+import signal
+import socket
 import subprocess
 import sys
+import tempfile
+import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -14,7 +20,7 @@ import rulec
 from rulec import limits
 from rulec.files import write_files
 from tests import fuzz
-from tests.support import ROOT
+from tests.support import ROOT, lacking
 
 MODEL = next((ROOT / "golden").glob("*/model.json"))
 TABLE = "rulec 1\ninput x: number\n{}\noutput y: {{a, b}}\ntable t: one match\nR1: always -> a\n"
@@ -123,6 +129,57 @@ def test_a_write_that_stops_leaves_the_earlier_files_whole(failure, tmp_path, mo
     with pytest.raises((KeyboardInterrupt, rulec.RulecError)):
         write_files(dict(zip(before, [b"first", b"second"], strict=True)))
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_file_that_cannot_be_replaced_puts_the_others_back(tmp_path):
+    write_files({tmp_path / "a": b"old"})
+    (tmp_path / "c").mkdir()
+    with pytest.raises(rulec.RulecError, match="c: cannot be written"):
+        write_files({tmp_path / name: b"new" for name in "abc"})
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "c"]
+    assert (tmp_path / "a").read_bytes() == b"old"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "a").touch(0o600)
+    write_files({path: b"new"})
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interrupted_run_leaves_no_server_or_folder(name, servers, tmp_path):
+    if "postgres" not in servers:
+        lacking("needs PostgreSQL: apt install postgresql")
+    rulec.compile(MODEL, "sql:postgres").write(tmp_path)
+    (query,) = tmp_path.glob("*.sql")
+    query.write_text("SELECT pg_sleep(60)")
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch).chmod(0o777)  # The server may run as another user.
+        with subprocess.Popen(
+            [sys.executable, "-m", "rulec", "verify", MODEL, tmp_path],
+            env=os.environ | {"TMPDIR": scratch, "RULEC_DATABASE": ""},
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.Signals[name], signal.SIG_DFL),
+        ) as child:
+            while not (port := _serving(Path(scratch))):
+                assert child.poll() is None
+                time.sleep(0.02)
+            for _ in range(2):
+                os.killpg(child.pid, signal.Signals[name])
+                time.sleep(0.02)
+        assert list(Path(scratch).iterdir()) == []
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
+
+
+def _serving(scratch):
+    """The port of the private server in that folder, once it is ready."""
+    with suppress(OSError, ValueError):
+        (path,) = scratch.glob("*/data/postmaster.pid")
+        lines = path.read_text().splitlines()
+        return lines and lines[-1].strip() == "ready" and int(lines[3])
 
 
 @pytest.mark.parametrize("name", ["../up", "/top", "a/b", "a\\b", "C:x", "a.b", "x;y"])

@@ -4,6 +4,7 @@ import gc
 import io
 import signal
 import sys
+import time
 import warnings
 from typing import Annotated
 
@@ -28,6 +29,8 @@ from rulec.cli import (
     verify,
 )
 from rulec.cli.console import Exit, say
+
+_SECONDS_TO_CLEAN_UP = 3
 
 app = typer.Typer(
     add_completion=False,
@@ -72,12 +75,27 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Compile decision trees to rule tables, SQL, C, Java and ONNX that give Python's answers."""
+    """Compile decision trees to rule tables, SQL and code that give exactly Python's answers."""
+
+
+def _unwind_on_signals() -> None:
+    """Each acts as Ctrl-C, which stops servers and removes scratch folders, and has time to."""
+    until = 0.0
+
+    def interrupt(*_: object) -> None:
+        nonlocal until
+        if time.monotonic() > until:
+            until = time.monotonic() + _SECONDS_TO_CLEAN_UP
+            raise KeyboardInterrupt
+
+    for each in signal.Signals:
+        is_ending = each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+        if is_ending and signal.getsignal(each) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(each, interrupt)
 
 
 def main() -> None:
-    # Being terminated then unwinds like Ctrl-C, which stops servers and removes scratch folders.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _unwind_on_signals()
     for stream in (sys.stdout, sys.stderr):  # Piped on Windows, they could not take every name.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -74,13 +74,13 @@ def explain(
 
 def _place(table: "Data", row: int | None, where: str | None) -> int:
     if where is None:
-        if row is None and len(table.cells) > 1:
+        if row is None and len(table.lines) > 1:
             raise RulecError("has several rows; choose one with --row N or --where COLUMN=VALUE")
         return row or 0
     if row is not None:
         raise RulecError("give --row or --where, not both")
     ((name, value),) = pairs([where], "--where").items()
-    (found,) = (table.cells[table.find([name])[0]].to_numpy() == value.strip()).nonzero()
+    (found,) = (table.text(name).to_numpy() == value.strip()).nonzero()
     if len(found) != 1:
         raise RulecError(f"{len(found):,} rows have {where}; it must pick out one")
     return int(found[0])

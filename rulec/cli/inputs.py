@@ -31,13 +31,16 @@ def read_data(path: Path | None, encoding: str) -> "Data | None":
     from rulec.formats.sources import DataFile
 
     table = Data(DataFile(path, encoding))
-    say_left_out(table.source, table.empty_lines)
+    say_left_out(table, table.empty_lines)
     return table
 
 
-def say_left_out(source: "DataFile", lines: Sequence[int]) -> None:
+def say_left_out(table: "Data", lines: Sequence[int]) -> None:
     if lines:
-        say(f"{source}: left out {len(lines):,} empty rows, the first on line {lines[0]}.")
+        from rulec.formats.words import counted
+
+        rows = counted(len(lines), "empty row")
+        say(f"{table.source}: left out {rows}, the first on {table.lines.name} {lines[0]}.")
 
 
 def load_with_rows(

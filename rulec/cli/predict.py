@@ -47,21 +47,21 @@ def predict(
     why: Reasons | None = None
     empty, refusal, refused = list[int](), None, 0
     with reading_with_progress(source := DataFile(data, encoding)) as file:
-        for table, repeated in Data.in_parts(source, file):
+        for table in Data.in_parts(source, file):
             is_first, model = model is None, model or _load(path, table, trust)
-            frame = table.for_model(model.ir).iloc[repeated:]
+            frame = table.for_model(model.ir)
             answers = model.evaluator.answers(rows := model.encode(frame))
             if reasons:
                 why = why or _reasons(model, context_of(path, recipe), positive, table)
                 answers = replace(answers, reasons=why.codes(rows, answers.predictions))
             names = table.find(keep) if keep else []
-            kept = [(name, table.cells[name].to_numpy()[repeated:]) for name in names]
+            kept = [(name, table.text(name).to_numpy()) for name in names]
             with writing_output():
                 write_cells([*kept, *_results(model, answers)], sys.stdout.buffer, header=is_first)
             empty += table.empty_lines
             refusal = refusal or model.refusal(frame, rows)
             refused += int((~answers.valid).sum())
-    say_left_out(source, empty)
+    say_left_out(table, empty)
     if refusal:
         say(f"{source}: {refusal}. Rows left without a prediction: {refused:,}.")
         raise typer.Exit(Exit.FINDING)

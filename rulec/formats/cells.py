@@ -3,26 +3,38 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
+
 from rulec.deferred import pd
 from rulec.errors import RulecError, some
+from rulec.formats.column import Column, ColumnBuilder
 from rulec.formats.sources import DataFile, Record, Records, records_of
 
-_SAMPLE = 50
+_SAMPLE, _BATCH = 50, 256
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]*(e[-+]?\d+)?$)")
 
 
 class Cells(NamedTuple):
     """Some rows of a file."""
 
-    frame: pd.DataFrame
-    """The text as it stands, indexed by line."""
+    columns: dict[str, Column]
+    lines: pd.Index[Any]
     empty_lines: list[int]
     """Those left out since the last part, because all their cells are empty."""
+    separator: str | None
+
+
+class _Header(NamedTuple):
+    line: int
+    names: list[str]
+    margin: int
+    """The number of empty columns to the left of the table, which `names` begins with."""
 
 
 def read_cells(source: DataFile) -> Cells:
@@ -35,62 +47,85 @@ def read_cells(source: DataFile) -> Cells:
 def stream_cells(source: DataFile, file: BinaryIO, cells: int | None) -> Iterator[Cells]:
     """As `read_cells`, in parts of about that many cells."""
     with records_of(source, file) as found:
-        empty: list[int] = []
+        empty: list[Record] = []
         records = found.rows if found.is_exact else _filled(found, empty)
         if not (sample := list(islice(records, 1 if found.is_exact else _SAMPLE))):
             raise RulecError("is empty")
-        first, header = _header(sample)
-        records = chain((each for each in sample if each[0] > first), records)
-        count = cells and max(cells // len(header), 1)
-        if not (rows := dict(islice(records, count))):
+        header = _header(sample, found.unit)
+        records = chain((each for each in sample if each[0] > header.line), records)
+        most = cells and max(cells // len(header.names), 1)
+        if not (first := next(records, None)):
             raise RulecError("has a header but no rows")
-        while rows:
-            for line, row in rows.items():
-                if len(row) != len(header):
-                    _fit(line, row, len(header), first, found.separator)
-            index = pd.Index(list(rows), name="row" if found.is_exact else "line")
-            frame = pd.DataFrame(list(rows.values()), index, header, dtype=object)
-            rows = dict(islice(records, count))
-            yield Cells(frame, [line for line in empty if line > first])
+        # Among rows with separators, a line that has none is no row.
+        least = 2 if found.separator and len(header.names) > 1 else 0
+        while first:
+            columns, lines = _columns(islice(chain([first], records), most), header, found)
+            first = next(records, None)
+            left_out = [line for line, row in empty if line > header.line and len(row) >= least]
             empty.clear()
+            yield Cells(columns, lines, left_out, found.separator)
 
 
-def _filled(found: Records, empty: list[int]) -> Iterator[Record]:
-    """The rows that are not empty. The others go to `empty`, unless they are just blank lines."""
-    for line, cells in found.rows:
-        if any(map(str.strip, cells)):
-            yield line, cells
-        elif len(cells) > 1:
-            empty.append(line)
+def _filled(found: Records, empty: list[Record]) -> Iterator[Record]:
+    """The rows that are not empty. The others go to `empty`."""
+    for record in found.rows:
+        if any(map(str.strip, record[1])):
+            yield record
+        else:
+            empty.append((record[0], record[1][:2]))
 
 
-def _fit(line: int, row: list[str], width: int, first: int, separator: str | None) -> None:
-    if _used(row) > width or (separator and len(row) < width):
-        remedy = (
-            f"put quotes around a cell that holds {separator!r}"
-            if separator
-            else "name each column"
-        )
+def _columns(
+    records: Iterator[Record], header: _Header, found: Records
+) -> tuple[dict[str, Column], pd.Index[Any]]:
+    lines, width = array("q"), len(header.names)
+    builders = [ColumnBuilder() for _ in header.names]
+    while batch := dict(islice(records, _BATCH)):
+        for line, row in batch.items():
+            if len(row) != width:
+                _fit(line, row, header, found)
+        lines.extend(batch)
+        for builder, cells in zip(builders, zip(*batch.values(), strict=True), strict=True):
+            builder.extend(cells)
+    index = pd.Index(np.asarray(lines), name=found.unit)
+    columns = {
+        name: builders[at].column(name, index, is_text=name in found.texts)
+        for at, name in enumerate(header.names)
+        if at >= header.margin
+    }
+    return columns, index
+
+
+def _fit(line: int, row: list[str], header: _Header, found: Records) -> None:
+    width = len(header.names)
+    if _used(row) > width or (found.separator and len(row) < width):
+        remedy = "name each column"
+        if found.separator:
+            remedy = (
+                f"put quotes around a cell that holds {found.separator!r}, "
+                "or name another separator in a first line such as sep=;"
+            )
         raise RulecError(
-            f"line {line} has {len(row)} cells, and the header on line {first} has {width}; "
-            + remedy
+            f"{found.unit} {line} has {len(row)} cells, "
+            f"and the header on {found.unit} {header.line} has {width}; {remedy}"
         )
     row[:] = (row + [""] * width)[:width]
 
 
-def _header(sample: list[Record]) -> tuple[int, list[str]]:
-    """Its line, and its names."""
+def _header(sample: list[Record], unit: str) -> _Header:
     width = max(Counter(_used(row) for _, row in sample).items(), key=lambda each: each[::-1])[0]
-    line, row = next(each for each in sample if _is_header(each[1], width))
+    margin = min(len(row) - _used(row[::-1]) for _, row in sample[len(sample) // 2 :])
+    line, row = next(each for each in sample if _is_header(each[1][margin:], width - margin))
     names = [name.strip() for name in row[: _used(row)]]
     if not names:
         raise RulecError("has no columns")
-    for name, count in Counter(names).items():
-        if count > 1:
+    margin = min(margin, len(names) - _used(names[::-1]))
+    for name, times in Counter(names[margin:]).items():
+        if times > 1:
             places = [str(place) for place, each in enumerate(names, start=1) if each == name]
             cause = f"all are named {name!r}; rename all but one" if name else "have no name"
-            raise RulecError(f"line {line}, columns {some(places)}: {cause}")
-    return line, names
+            raise RulecError(f"{unit} {line}, columns {some(places)}: {cause}")
+    return _Header(line, names, margin)
 
 
 def write_cells(

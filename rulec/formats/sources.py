@@ -6,7 +6,6 @@ import gzip
 import io
 import re
 import sys
-import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,19 +15,23 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
-from rulec.errors import RulecError, located, some, unknown
+from rulec.errors import RulecError, located
 from rulec.files import reading
 from rulec.limits import LONGEST_LINE
 from rulec.optional import require
 
 Record = tuple[int, list[str]]
-"""The line on which a row ends, and its cells."""
+"""The line on which a row starts, and its cells."""
 
 STANDARD_INPUT = "-"
 
 _SEPARATORS = ",;\t|"
 _SAMPLE, _SAMPLE_TEXT = 50, 100_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_NAMED_SEPARATOR = re.compile(r'"?sep=([,;\t|])"?\1*\s*')
+_DECIMALS_ALONE = re.compile(r"[^,;\t|\r\n]+(?:[\r\n]+-?\d+(?:,\d+)?)+\s*")
+"""A file of one column, where a comma is no separator."""
+_ARROW_TEXT = re.compile(r"(dictionary<values=)?(large_)?(string|binary)")
 _SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 
 
@@ -62,8 +65,14 @@ class Records(NamedTuple):
     rows: Iterator[Record]
     separator: str | None = None
     """None where a row may stop short of its empty cells."""
+    texts: frozenset[str] = frozenset()
+    """The columns that the file declares to be text."""
     is_exact: bool = False
     """Whether the first row is the header, and an empty one is a row."""
+
+    @property
+    def unit(self) -> str:
+        return "line" if self.separator else "row"
 
 
 @contextmanager
@@ -87,12 +96,12 @@ def _records(source: DataFile, stream: Any, *, is_seekable: bool) -> Records:
         return _delimited(_lines(stream, source.encoding))
     whole = stream if is_seekable else io.BytesIO(stream.read())
     if start.startswith(b"PAR1"):
-        return Records(_damaged_as("a Parquet file", _parquet(whole)), is_exact=True)
-    return Records(_damaged_as("an .xlsx workbook", _workbook(whole, source.parts[1])))
+        return _parquet(whole)
+    return Records(_workbook(whole, source.parts[1]))
 
 
 def _lines(stream: BinaryIO, encoding: str) -> Iterator[str]:
-    remedy = "save it as UTF-8, or name its encoding, as in --encoding cp1252, gbk or utf-16"
+    remedy = "save it as CSV UTF-8, or name its encoding, as in --encoding cp1252, gbk or utf-16"
     try:
         name = codecs.lookup(encoding).name
         text: TextIO = io.TextIOWrapper(stream, name, "surrogateescape", newline="")
@@ -116,7 +125,12 @@ def _delimited(lines: Iterator[str]) -> Records:
     while size < _SAMPLE_TEXT and (line := next(lines, None)) is not None:
         start.append(line)
         size += len(line)
-    separator = max(_SEPARATORS, key=lambda each: _regularity(start, each))
+    if named := _NAMED_SEPARATOR.fullmatch(start[0] if start else ""):
+        separator, start[0] = named[1], "\n"
+    elif _DECIMALS_ALONE.fullmatch(text := "".join(start)) and "," in text:
+        separator = ";"
+    else:
+        separator = max(_SEPARATORS, key=lambda each: _regularity(start, each))
     # Spaces are kept, since a category may have them; but not where they stand before quotes.
     is_spaced = re.search(rf'(^|{re.escape(separator)}) +"', "".join(start), re.MULTILINE)
     rows = _split(chain(start, lines), separator, skipinitialspace=bool(is_spaced), strict=True)
@@ -124,13 +138,13 @@ def _delimited(lines: Iterator[str]) -> Records:
 
 
 def _split(lines: Iterable[str], separator: str, **dialect: bool) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, **dialect)  # type: ignore[arg-type]
+    reader, line = csv.reader(lines, delimiter=separator, **dialect), 0  # type: ignore[arg-type]
     try:
         for cells in reader:
-            if reader.line_num > 1 or not (cells and cells[0].startswith("sep=")):
-                yield reader.line_num, cells
+            yield line + 1, cells
+            line = reader.line_num
     except csv.Error as error:
-        raise RulecError(f"line {reader.line_num}: {error}; check its quotes") from None
+        raise RulecError(f"line {line + 1}: {error}; check its quotes") from None
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
@@ -140,59 +154,43 @@ def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
-def _damaged_as(kind: str, rows: Iterator[Record]) -> Iterator[Record]:
+@contextmanager
+def _read_as(kind: str) -> Iterator[None]:
     try:
-        yield from rows
+        yield
     except RulecError:
         raise
     except Exception as error:  # Their readers may raise anything.
         raise RulecError(f"cannot be read as {kind}: {error}") from None
 
 
-def _workbook(file: BinaryIO, wanted: str | None) -> Iterator[Record]:
-    import openpyxl
+def _workbook(file: BinaryIO, sheet: str | None) -> Iterator[Record]:
+    from rulec.formats.workbooks import sheet_rows
 
-    with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it skips.
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    sheets: dict[str, Any] = {each.title: each for each in book.worksheets}
-    for sheet in sheets.values():
-        sheet.reset_dimensions()  # Some programs state them wrongly, and rows would be lost.
-    if wanted is None:
-        shown = (name for name, each in sheets.items() if each.sheet_state == "visible")
-        filled = [
-            name for name in shown if any(c is not None for row in sheets[name].values for c in row)
-        ]
-        if len(filled) > 1:
-            raise RulecError(
-                f"has the sheets {some(filled)}; name one, as in FILE.xlsx#{filled[0]}"
+    with _read_as("an .xlsx workbook"):
+        yield from enumerate((list(map(_text, row)) for row in sheet_rows(file, sheet)), start=1)
+
+
+def _parquet(file: BinaryIO) -> Records:
+    with _read_as(kind := "a Parquet file"):
+        table = require("pyarrow.parquet").ParquetFile(file)
+        fields = [each for each in table.schema_arrow if not each.name.startswith("__index_level_")]
+
+    def rows() -> Iterator[Record]:
+        yield 0, (names := [each.name for each in fields])
+        with _read_as(kind):
+            batches = table.iter_batches(10_000, columns=list(dict.fromkeys(names)))
+            parts = ([map(_text, c.to_pylist()) for c in batch.columns] for batch in batches)
+            yield from enumerate(
+                (list(row) for each in parts for row in zip(*each, strict=True)), start=1
             )
-        wanted = next(iter(filled or sheets))
-    if wanted not in sheets:
-        raise unknown("sheet", wanted, sheets)
-    for line, row in enumerate(sheets[wanted].iter_rows(), start=1):
-        yield line, list(map(_shown, row))
 
-
-def _shown(cell: Any) -> str:
-    """A whole number whose format pads it with zeros is a code, such as 007."""
-    if type(value := cell.value) is int and re.fullmatch("00+", cell.number_format):
-        return str(value).zfill(len(cell.number_format))
-    return _text(value)
-
-
-def _parquet(file: BinaryIO) -> Iterator[Record]:
-    table = require("pyarrow.parquet", '"rulec[parquet]"').ParquetFile(file)
-    names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
-    yield 0, names
-    batches = table.iter_batches(10_000, columns=list(dict.fromkeys(names)))
-    columns = ([list(map(_text, each.to_pylist())) for each in batch.columns] for batch in batches)
-    yield from enumerate(
-        (list(row) for each in columns for row in zip(*each, strict=True)), start=1
-    )
+    texts = frozenset(each.name.strip() for each in fields if _ARROW_TEXT.match(str(each.type)))
+    return Records(rows(), texts=texts, is_exact=True)
 
 
 def _text(value: object) -> str:
     """A number keeps every bit."""
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
-    return "" if value is None else str(value)
+    return "" if value is None else value.decode() if isinstance(value, bytes) else str(value)

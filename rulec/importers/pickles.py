@@ -48,9 +48,11 @@ _ALLOWED = frozenset(
 
 
 def open_skops(path: Path, *, trust: bool) -> Any:
-    skops = require("skops.io", "skops")
     try:
         with quietly(), ZipFile(path) as archive:
+            if "schema.json" not in archive.namelist():
+                raise RulecError("is a workbook or zip file; save a rule table as CSV UTF-8")
+            skops = require("skops.io")
             check_size(
                 "unpacked", sum(each.file_size for each in archive.infolist()), LARGEST_MODEL
             )

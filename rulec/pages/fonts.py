@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from rulec.errors import RulecError
 from rulec.optional import require
-from rulec.pages.plots import EXTRA
 
 
 class Fonts(NamedTuple):
@@ -20,7 +19,7 @@ class Fonts(NamedTuple):
 
 def find_fonts(characters: set[str], chosen: Path | None) -> Fonts:
     """DejaVu Sans comes with Matplotlib. Then `chosen` is tried, and then the system's fonts."""
-    folder = Path(require("matplotlib", EXTRA).get_data_path(), "fonts", "ttf")
+    folder = Path(require("matplotlib").get_data_path(), "fonts", "ttf")
     regular, bold = folder / "DejaVuSans.ttf", folder / "DejaVuSans-Bold.ttf"
     lacking, fallbacks = characters - {"\n"} - (_covered(regular) & _covered(bold)), []
     for path, covered in _candidates(chosen):
@@ -34,7 +33,7 @@ def find_fonts(characters: set[str], chosen: Path | None) -> Fonts:
 
 def _candidates(chosen: Path | None) -> Iterator[tuple[Path, set[str]]]:
     yield chosen or Path(), _covered(chosen) if chosen else set()
-    found = map(Path, require("matplotlib.font_manager", EXTRA).findSystemFonts())
+    found = map(Path, require("matplotlib.font_manager").findSystemFonts())
     for path in sorted(found, key=_preference):
         with suppress(RulecError):
             yield path, _covered(path)
@@ -51,7 +50,7 @@ def _preference(path: Path) -> tuple[bool, bool, str]:
 
 def _covered(path: Path) -> set[str]:
     try:
-        font = require("matplotlib.ft2font", EXTRA).FT2Font(str(path))
+        font = require("matplotlib.ft2font").FT2Font(str(path))
     except (OSError, RuntimeError):
         raise RulecError(f"{path}: is not a font; give a .ttf, .otf or .ttc file") from None
     is_real = font.scalable and "lastresort" not in font.family_name.replace(" ", "").lower()

@@ -33,7 +33,7 @@ from rulec.pages.fonts import Fonts, find_fonts
 
 _A4, _A3 = (595.28, 841.89), (1190.55, 841.89)
 _MARGIN, _BODY, _SMALL, _LEADING, _PAD = 30, 9.5, 8, 1.35, 4.5
-_MOST_CELL_LINES = 56
+_MOST_CELL_LINES, _LEAST_SCALE = 56, 0.3
 
 
 def write_pdf(page: Page, font: Path | None = None) -> bytes:
@@ -48,7 +48,7 @@ def write_pdf(page: Page, font: Path | None = None) -> bytes:
         )
     is_shaped = any(map(_needs_shaping, characters))
     scale, writer = 1.0, _Writer(page, fonts, is_shaped, 1.0)
-    while page.is_one_sheet and writer.pages_count > 1:
+    while page.is_one_sheet and writer.pages_count > 1 and scale > _LEAST_SCALE:
         writer = _Writer(page, fonts, is_shaped, scale := scale * 0.88)
     return bytes(writer.output())
 

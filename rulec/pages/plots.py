@@ -8,7 +8,6 @@ from rulec.optional import require
 from rulec.pages.blocks import Curve, Plot
 from rulec.pages.colours import GREY, INK, RULE
 
-EXTRA = '"rulec[report]"'
 WIDTH, HEIGHT = 9.6, 3.2
 """In inches."""
 
@@ -40,8 +39,8 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 def plots_svg(plots: Sequence[Plot]) -> str:
     """Side by side. The same plots give the same text, whatever the user's own style."""
-    with require("matplotlib.style", EXTRA).context(["default", _STYLE]):
-        figure = require("matplotlib.figure", EXTRA).Figure((WIDTH, HEIGHT), layout="constrained")
+    with require("matplotlib.style").context(["default", _STYLE]):
+        figure = require("matplotlib.figure").Figure((WIDTH, HEIGHT), layout="constrained")
         for plot, axes in zip(plots, figure.subplots(1, len(plots), squeeze=False)[0], strict=True):
             for curve in plot.curves:
                 _draw(axes, curve)

@@ -12,7 +12,6 @@ from rulec.files import PathLike, write_files
 from rulec.optional import require
 from rulec.pages.blocks import Page
 from rulec.pages.html import write_html
-from rulec.pages.plots import EXTRA
 from rulec.pages.text import write_text
 
 SUFFIXES = {".html": "html", ".htm": "html", ".pdf": "pdf", ".json": "json", ".txt": "text"}
@@ -35,7 +34,7 @@ class Presented(ABC):
     def save(self, path: PathLike, *, font: PathLike | None = None) -> None:
         """As the name ends: `.html`, `.pdf`, `.json` or `.txt`. `font` is for a PDF."""
         if (format := format_of(Path(path))) == "pdf":
-            require("fpdf", EXTRA)
+            require("fpdf")
             from rulec.pages.pdf import write_pdf
 
             content = write_pdf(self.page(), None if font is None else Path(font))

@@ -1,6 +1,7 @@
 """From files on disk to answers, in the real compiler, database or runtime."""
 
-from rulec.plugins import find_part
+from rulec.errors import MissingToolError
+from rulec.plugins import find_part, part_names
 from rulec.runners.runner import Run, Runner
 
 RUNNERS = {
@@ -22,5 +23,7 @@ __all__ = ["RUNNERS", "VIEWS", "Run", "Runner", "find_runner"]
 
 
 def find_runner(target: str) -> Runner:
+    if target not in part_names("runner", RUNNERS):
+        raise MissingToolError(f"no installed package has a runner for {target} in rulec.runners")
     runner: Runner = find_part("runner", target, RUNNERS)
     return runner

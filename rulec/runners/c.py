@@ -24,7 +24,7 @@ def find_compiler() -> list[str]:
             return command
     if find_spec("ziglang"):
         return [sys.executable, "-m", "ziglang", "cc"]
-    raise MissingToolError("needs a C compiler: install gcc or clang, or pip install ziglang")
+    raise MissingToolError('needs a C compiler: install gcc or clang, or pip install "rulec[c]"')
 
 
 def run(job: Run) -> Answers:

@@ -45,7 +45,7 @@ def is_installed() -> bool:
 
 
 def simulator() -> Any:
-    return require("unicorn", "unicorn")
+    return require("unicorn")
 
 
 def build(source: Path, entry: str, flags: Sequence[object] = BARE) -> bytes:

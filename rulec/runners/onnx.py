@@ -17,7 +17,7 @@ _BATCH = 4096
 
 
 def run(job: Run) -> Answers:
-    onnx, runtime = require("onnx", "onnx"), require("onnxruntime", "onnxruntime")
+    onnx, runtime = require("onnx"), require("onnxruntime")
     (path,) = job.paths
     try:
         onnx.checker.check_model(path, full_check=True)

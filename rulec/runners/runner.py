@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from rulec.artifact import Manifest
@@ -47,20 +48,23 @@ def find_program(name: str, folders: Sequence[Path] = ()) -> str | None:
 def execute(command: Sequence[object], folder: Path, doing: str, **options: Any) -> None:
     """Run a program to its end, or refuse with its first complaints."""
     arguments = list(map(str, command))
-    try:
-        done = subprocess.run(
-            arguments,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-            **options,
-        )
-    except OSError as error:
-        raise RulecError(f"{doing} failed: {arguments[0]}: {error.strerror}") from None
-    if done.returncode:
-        lines = [line[:200] for line in (done.stderr + done.stdout).splitlines() if line.strip()]
+    # A file, since on Windows a server that it starts would inherit a pipe and keep it open.
+    with TemporaryFile() as output:
+        try:
+            status = subprocess.run(
+                arguments,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                check=False,
+                **options,
+            ).returncode
+        except OSError as error:
+            raise RulecError(f"{doing} failed: {arguments[0]}: {error.strerror}") from None
+        output.seek(0)
+        said = output.read().decode(errors="replace")
+    if status:
+        lines = [line[:200] for line in said.splitlines() if line.strip()]
         shown = [line for line in lines if "error" in line.lower()] or lines
-        raise RulecError("\n".join([f"{doing} failed with status {done.returncode}", *shown[:3]]))
+        raise RulecError("\n".join([f"{doing} failed with status {status}", *shown[:3]]))

@@ -29,7 +29,9 @@ TARGETS = {
 
 def find_target(title: str) -> Target[Any]:
     """The target of a title such as `c` or `sql:postgres`."""
-    target: Target[Any] = find_part("target", title.partition(":")[0], TARGETS)
+    target = find_part("target", name := title.partition(":")[0], TARGETS)
+    if not isinstance(target, Target):
+        raise RulecError(f"the entry point of the target {name} must name a Target")
     return target
 
 

@@ -1,8 +1,11 @@
 """One Python module that imports only the standard library."""
 
+import keyword
+import sys
 from collections.abc import Sequence
 
 from rulec.artifact import Files
+from rulec.errors import RulecError
 from rulec.ir import Feature, Label
 from rulec.render import render
 from rulec.targets.script import Script, ScriptNotation
@@ -39,6 +42,8 @@ class _Notation(ScriptNotation):
 
 
 def _emit(job: Job, _: Options) -> Files:
+    if keyword.iskeyword(job.name) or job.name in sys.stdlib_module_names:
+        raise RulecError(f"Python could not import a module named {job.name}; choose another name")
     script = Script(job.model, _Notation())
     source = render(
         "python/module.py.j2", script=script, name=job.name, fingerprint=job.fingerprint

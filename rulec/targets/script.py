@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rulec.formats.names import Names, snake
 from rulec.formats.notation import Comparison, Notation
 from rulec.ir import Call, Expr, Feature, Label, Leaf, Model, Name, Region, Tree
-from rulec.ir.formula import needed
+from rulec.ir.formula import needed, operations
 from rulec.layouts.branches import Choice, nest
 from rulec.layouts.tabulate import prepare
 
@@ -94,6 +94,14 @@ class Script:
     def refusals(self) -> list[str]:
         """The conditions under which there is no answer."""
         return self.notation.refusals(self.model.features, self.variables)
+
+    @property
+    def operations(self) -> set[str]:
+        """Those that the code uses, so that it needs no helper for the others."""
+        model = self.model
+        exprs = [*model.predictions, *model.probabilities, *model.scores]
+        exprs += [each.value for each in model.derived] + ([model.rule.value] if model.rule else [])
+        return operations(model.formulas, exprs) | {model.precision}
 
     def result(self, exprs: Sequence[Expr]) -> Result:
         names, steps = dict(self.sums), list[tuple[str, str]]()

@@ -74,13 +74,12 @@ class Verifier:
         if len(views) == len(found):
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
         with_reasons = [m.title for _, m in found if m.reasons and m.fingerprint in ours]
+        results = tuple(
+            self._check(at, m, m.fingerprint in ours) for at, m in found if m.target not in views
+        )
         return Report(
             self.source.title() if self.source else "rulec's own evaluator",
-            tuple(
-                self._check(at, m, m.fingerprint in ours)
-                for at, m in found
-                if m.target not in views
-            ),
+            results,
             (
                 *(
                     f"Did not run {each}, which is a view; compile --check covers it."
@@ -89,19 +88,18 @@ class Verifier:
                 *(f"Left out {name}, which is another model." for name in sorted(names - own)),
                 *[f"Reason codes are compared too, in {listed(with_reasons)}."]
                 * bool(with_reasons),
-                *self._servers(found),
+                *self._servers(results),
                 *self._caveats(),
             ),
         )
 
-    def _servers(self, found: Found) -> list[str]:
+    def _servers(self, results: tuple[Result, ...]) -> list[str]:
         """Which targets ran on the user's own servers; or that none did, though some might have."""
-        dialects = {m.details["dialect"] for _, m in found if "dialect" in m.details}
-        used = [
-            f"sql:{each} is checked on your server." for each in self.databases if each in dialects
-        ]
-        idle = self.databases and dialects and not used
-        return ["No target is for the server given, so it was not used."] if idle else used
+        ran = {each.target for each in results if each.target.startswith("sql") and each.rows}
+        if used := [title for each in self.databases if (title := f"sql:{each}") in ran]:
+            return [f"{title} is checked on your server." for title in used]
+        has_sql = any(each.target.startswith("sql") for each in results)
+        return ["No target ran on the server given."] if self.databases and has_sql else []
 
     def _caveats(self) -> list[str]:
         narrow = self.source and self.data is not None and (self.data.dtypes == "float32").any()

@@ -4,13 +4,11 @@ A row is a mapping by name, or a sequence in the order of FEATURES. None and NaN
 category is matched exactly. Each function gives None if the model has no answer.
 """
 
-from math import copysign, exp, inf, log, nan
-from struct import Struct
+import math
 
 FINGERPRINT = "f1c84af19b144b68"
 FEATURES = ('select', '2nd', 'a b', 'a_b', '*/ -- ;', '收入', 'prediction', 'class')
 CLASSES = ("'); DROP", '<=50K', '>50K\\')
-_SINGLE = Struct("f")
 
 
 def predict(row):
@@ -54,21 +52,21 @@ def _sums(row):
         row = [row['select'], row['2nd'], row['a b'], row['a_b'], row['*/ -- ;'], row['收入'], row['prediction'], row['class']]
     x_select, x_2nd, x_a_b, x_a_b_2, x_4, x_5, x_prediction, x_class = row
     if type(x_select) is not float:
-        x_select = _number(x_select)
+        x_select = _number(x_select, 0)
     if type(x_2nd) is not float:
-        x_2nd = _number(x_2nd)
+        x_2nd = _number(x_2nd, 1)
     if type(x_a_b) is not float:
-        x_a_b = _number(x_a_b)
+        x_a_b = _number(x_a_b, 2)
     if type(x_a_b_2) is not float:
-        x_a_b_2 = _number(x_a_b_2)
+        x_a_b_2 = _number(x_a_b_2, 3)
     if type(x_4) is not float:
-        x_4 = _number(x_4)
+        x_4 = _number(x_4, 4)
     if type(x_5) is not float:
-        x_5 = _number(x_5)
+        x_5 = _number(x_5, 5)
     if type(x_prediction) is not float:
-        x_prediction = _number(x_prediction)
+        x_prediction = _number(x_prediction, 6)
     if type(x_class) is not str:
-        x_class = _text(x_class)
+        x_class = _text(x_class, 7)
     return _tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5)
 
 
@@ -96,42 +94,21 @@ def _tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5):
     return 1.0, 0.0, 0.5384615384615384, 0.46153846153846156, 'R9'
 
 
-def _number(value):
-    return nan if value is None else float(value)
+def _is_missing(value):
+    return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def _text(value):
+def _number(value, place):
+    if type(value) is int:
+        return float(value)
+    if isinstance(value, (str, bytes)):
+        raise TypeError(f"{FEATURES[place]} must be a number or None, not {value!r}")
+    return math.nan if _is_missing(value) else float(value)
+
+
+def _text(value, place):
     if isinstance(value, str):
         return value
-    if value is None or value != value:
-        return nan
-    raise TypeError(f"a category must be text, not {value!r}")
-
-
-# Python raises where IEEE arithmetic gives infinity or NaN.
-
-
-def _divide(top, bottom):
-    return top / bottom if bottom else top * copysign(inf, bottom)
-
-
-def _exp(value):
-    try:
-        return exp(value)
-    except OverflowError:
-        return inf
-
-
-def _log(value):
-    return log(value) if value > 0 else -inf if value == 0 else nan
-
-
-def _float32(value):
-    try:
-        return _SINGLE.unpack(_SINGLE.pack(value))[0]
-    except OverflowError:
-        return copysign(inf, value)
-
-
-def _nonzero(value):
-    return value or nan
+    if _is_missing(value):
+        return math.nan
+    raise TypeError(f"{FEATURES[place]} must be text or None, not {value!r}")

@@ -4,13 +4,11 @@ A row is a mapping by name, or a sequence in the order of FEATURES. None and NaN
 category is matched exactly. Each function gives None if the model has no answer.
 """
 
-from math import copysign, exp, inf, log, nan
-from struct import Struct
+import math
 
 FINGERPRINT = "91782836754d503f"
 FEATURES = ('age', 'income', 'balance', 'job')
 CLASSES = ('bad', 'good')
-_SINGLE = Struct("f")
 
 
 def predict(row):
@@ -54,13 +52,13 @@ def _sums(row):
         row = [row['age'], row['income'], row['balance'], row['job']]
     x_age, x_income, x_balance, x_job = row
     if type(x_age) is not float:
-        x_age = _number(x_age)
+        x_age = _number(x_age, 0)
     if type(x_income) is not float:
-        x_income = _number(x_income)
+        x_income = _number(x_income, 1)
     if type(x_balance) is not float:
-        x_balance = _number(x_balance)
+        x_balance = _number(x_balance, 2)
     if type(x_job) is not str:
-        x_job = _text(x_job)
+        x_job = _text(x_job, 3)
     return _tree1(x_job, x_balance, x_income, x_age)
 
 
@@ -82,42 +80,21 @@ def _tree1(x_job, x_balance, x_income, x_age):
     return 1.0, 0.06896551724137931, 0.9310344827586207, 'R8'
 
 
-def _number(value):
-    return nan if value is None else float(value)
+def _is_missing(value):
+    return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def _text(value):
+def _number(value, place):
+    if type(value) is int:
+        return float(value)
+    if isinstance(value, (str, bytes)):
+        raise TypeError(f"{FEATURES[place]} must be a number or None, not {value!r}")
+    return math.nan if _is_missing(value) else float(value)
+
+
+def _text(value, place):
     if isinstance(value, str):
         return value
-    if value is None or value != value:
-        return nan
-    raise TypeError(f"a category must be text, not {value!r}")
-
-
-# Python raises where IEEE arithmetic gives infinity or NaN.
-
-
-def _divide(top, bottom):
-    return top / bottom if bottom else top * copysign(inf, bottom)
-
-
-def _exp(value):
-    try:
-        return exp(value)
-    except OverflowError:
-        return inf
-
-
-def _log(value):
-    return log(value) if value > 0 else -inf if value == 0 else nan
-
-
-def _float32(value):
-    try:
-        return _SINGLE.unpack(_SINGLE.pack(value))[0]
-    except OverflowError:
-        return copysign(inf, value)
-
-
-def _nonzero(value):
-    return value or nan
+    if _is_missing(value):
+        return math.nan
+    raise TypeError(f"{FEATURES[place]} must be text or None, not {value!r}")

@@ -72,7 +72,3 @@ function text(value, place) {
   if (value === null || value !== value) return NaN;
   throw new TypeError(`${FEATURES[place]} must be a string or null, not ${typeof value}`);
 }
-
-function nonzero(value) {
-  return value || NaN;
-}

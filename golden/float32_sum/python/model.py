@@ -4,12 +4,12 @@ A row is a mapping by name, or a sequence in the order of FEATURES. None and NaN
 category is matched exactly. Each function gives None if the model has no answer.
 """
 
-from math import copysign, exp, inf, log, nan
-from struct import Struct
+import math
+import struct
 
 FINGERPRINT = "eaa728eede4e7b8c"
 FEATURES = ('x',)
-_SINGLE = Struct("f")
+_SINGLE = struct.Struct("f")
 
 
 def predict(row):
@@ -35,7 +35,7 @@ def _sums(row):
         row = [row['x']]
     x_x, = row
     if type(x_x) is not float:
-        x_x = _number(x_x)
+        x_x = _number(x_x, 0)
     s0, = 0.5,
     if x_x <= 0.0 or x_x != x_x:
         s0 = _float32(s0 + 0.10000000149011612)
@@ -56,42 +56,20 @@ def _sums(row):
     return (s0,)
 
 
-def _number(value):
-    return nan if value is None else float(value)
+def _is_missing(value):
+    return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def _text(value):
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return nan
-    raise TypeError(f"a category must be text, not {value!r}")
-
-
-# Python raises where IEEE arithmetic gives infinity or NaN.
-
-
-def _divide(top, bottom):
-    return top / bottom if bottom else top * copysign(inf, bottom)
-
-
-def _exp(value):
-    try:
-        return exp(value)
-    except OverflowError:
-        return inf
-
-
-def _log(value):
-    return log(value) if value > 0 else -inf if value == 0 else nan
+def _number(value, place):
+    if type(value) is int:
+        return float(value)
+    if isinstance(value, (str, bytes)):
+        raise TypeError(f"{FEATURES[place]} must be a number or None, not {value!r}")
+    return math.nan if _is_missing(value) else float(value)
 
 
 def _float32(value):
     try:
         return _SINGLE.unpack(_SINGLE.pack(value))[0]
     except OverflowError:
-        return copysign(inf, value)
-
-
-def _nonzero(value):
-    return value or nan
+        return math.copysign(math.inf, value)

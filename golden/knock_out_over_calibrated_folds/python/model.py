@@ -4,13 +4,11 @@ A row is a mapping by name, or a sequence in the order of FEATURES. None and NaN
 category is matched exactly. Each function gives None if the model has no answer.
 """
 
-from math import copysign, exp, inf, log, nan
-from struct import Struct
+import math
 
 FINGERPRINT = "360742fae3cf6534"
 FEATURES = ('age', 'income')
 CLASSES = ('approve', 'decline')
-_SINGLE = Struct("f")
 
 
 def predict(row):
@@ -47,9 +45,9 @@ def _sums(row):
         row = [row['age'], row['income']]
     x_age, x_income = row
     if type(x_age) is not float:
-        x_age = _number(x_age)
+        x_age = _number(x_age, 0)
     if type(x_income) is not float:
-        x_income = _number(x_income)
+        x_income = _number(x_income, 1)
     s0, s1, s2 = 0.0, 0.1, 0.0
     if x_age <= 20.0 or x_age != x_age:
         s0 += 1.0
@@ -70,42 +68,24 @@ def _sums(row):
     return (s0, s1, s2)
 
 
-def _number(value):
-    return nan if value is None else float(value)
+def _is_missing(value):
+    return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def _text(value):
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return nan
-    raise TypeError(f"a category must be text, not {value!r}")
-
-
-# Python raises where IEEE arithmetic gives infinity or NaN.
+def _number(value, place):
+    if type(value) is int:
+        return float(value)
+    if isinstance(value, (str, bytes)):
+        raise TypeError(f"{FEATURES[place]} must be a number or None, not {value!r}")
+    return math.nan if _is_missing(value) else float(value)
 
 
 def _divide(top, bottom):
-    return top / bottom if bottom else top * copysign(inf, bottom)
+    return top / bottom if bottom else top * math.copysign(math.inf, bottom)
 
 
 def _exp(value):
     try:
-        return exp(value)
+        return math.exp(value)
     except OverflowError:
-        return inf
-
-
-def _log(value):
-    return log(value) if value > 0 else -inf if value == 0 else nan
-
-
-def _float32(value):
-    try:
-        return _SINGLE.unpack(_SINGLE.pack(value))[0]
-    except OverflowError:
-        return copysign(inf, value)
-
-
-def _nonzero(value):
-    return value or nan
+        return math.inf

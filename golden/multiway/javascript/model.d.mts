@@ -7,7 +7,7 @@ export interface Input {
 }
 
 /** By name, or in the order of FEATURES. Each function gives null if the model has no answer. */
-export type Row = Input | Float64Array | readonly (number | boolean | string | null)[];
+export type Row = Input | Float32Array | Float64Array | readonly (number | boolean | string | null)[];
 export type Prediction = number;
 
 export declare const FINGERPRINT: string;

@@ -4,12 +4,10 @@ A row is a mapping by name, or a sequence in the order of FEATURES. None and NaN
 category is matched exactly. Each function gives None if the model has no answer.
 """
 
-from math import copysign, exp, inf, log, nan
-from struct import Struct
+import math
 
 FINGERPRINT = "330f71ceefede25b"
 FEATURES = ('x0',)
-_SINGLE = Struct("f")
 
 
 def predict(row):
@@ -50,42 +48,5 @@ def _tree1():
     return 2.5, 'R1'
 
 
-def _number(value):
-    return nan if value is None else float(value)
-
-
-def _text(value):
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return nan
-    raise TypeError(f"a category must be text, not {value!r}")
-
-
-# Python raises where IEEE arithmetic gives infinity or NaN.
-
-
-def _divide(top, bottom):
-    return top / bottom if bottom else top * copysign(inf, bottom)
-
-
-def _exp(value):
-    try:
-        return exp(value)
-    except OverflowError:
-        return inf
-
-
-def _log(value):
-    return log(value) if value > 0 else -inf if value == 0 else nan
-
-
-def _float32(value):
-    try:
-        return _SINGLE.unpack(_SINGLE.pack(value))[0]
-    except OverflowError:
-        return copysign(inf, value)
-
-
-def _nonzero(value):
-    return value or nan
+def _is_missing(value):
+    return value is None or type(value).__name__ == "NAType" or value != value

@@ -55,7 +55,7 @@ def open_binary(path: Path) -> Any:
 
 
 def _open(path: Path, form: str) -> Any:
-    library = require("catboost", "catboost")
+    library = require("catboost")
     try:
         loss = (
             library.CatBoost().load_model(str(path), form).get_all_params().get("loss_function", "")
@@ -71,7 +71,7 @@ def _export(fitted: Any, pool: Any = None) -> Document:
     with TemporaryDirectory(prefix="rulec-") as folder:
         try:
             fitted.save_model(str(path := Path(folder, "model.json")), format="json", pool=pool)
-        except require("catboost", "catboost").CatBoostError as error:
+        except require("catboost").CatBoostError as error:
             raise RulecError(
                 f"CatBoost cannot export it; train on numbers and categories: {error}"
             ) from None
@@ -87,7 +87,7 @@ def _hashes(fitted: Callable[[], Any], texts: Sequence[str]) -> dict[str, int]:
         return {}
     places = model.get_cat_feature_indices()
     columns = {name: texts if at in places else 0.0 for at, name in enumerate(model.feature_names_)}
-    pool = require("catboost", "catboost").Pool(pd.DataFrame(columns), cat_features=places)
+    pool = require("catboost").Pool(pd.DataFrame(columns), cat_features=places)
     listed = _export(model, pool)["features_info"]["cat_features_hash"]
     return {each["value"]: each["hash"] for each in listed}
 
@@ -117,6 +117,6 @@ def _read(
         outputs = objectives.regression_outputs(document, scores)
 
     def raw(rows: Any) -> Any:
-        return require("catboost", "catboost").CatBoost.predict(fitted(), rows, "RawFormulaVal")
+        return require("catboost").CatBoost.predict(fitted(), rows, "RawFormulaVal")
 
     return Head(outputs, scores, raw)

@@ -5,7 +5,7 @@ from rulec.runners.sql.script import Result, Script, fetched
 
 
 def run(script: Script) -> Result:
-    duckdb, sql = require("duckdb", "duckdb"), script.spelled(sql_name)
+    duckdb, sql = require("duckdb"), script.spelled(sql_name)
     frame = script.frame.set_axis([f"c{place}" for place in range(len(sql.columns))], axis=1)
     # DuckDB reads a DataFrame's NaN as NULL, so every other one is put back.
     values = [

@@ -1,6 +1,7 @@
 """The user's MySQL or MariaDB server, or a private MariaDB that is thrown away."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -76,7 +77,7 @@ def _call(cursor: Any, sql: Spelled) -> Result:
 
 @contextmanager
 def connect(database: str | None) -> Iterator[Any]:
-    pymysql = require("pymysql", "pymysql")
+    pymysql = require("pymysql")
     with ExitStack() as stack:
         url = database or stack.enter_context(private_server())
         try:
@@ -110,13 +111,15 @@ def _arguments(url: str) -> dict[str, Any]:
 @contextmanager
 def private_server() -> Iterator[str]:
     """Start a server on a socket in a folder that only this user can enter, and give its URL."""
+    if os.name != "posix":
+        raise MissingToolError("needs a MySQL or MariaDB server; name one with --database")
     program, install, helper = (find_program(each, [Path("/usr/sbin")]) for each in _PROGRAMS)
     if not (program and install and helper):
         raise MissingToolError(
             "needs MariaDB: install it with `apt install mariadb-server-core mariadb-client-core` "
             "or `brew install mariadb`, or name a server with --database"
         )
-    pymysql = require("pymysql", "pymysql")
+    pymysql = require("pymysql")
     with TemporaryDirectory(prefix="rulec-my-") as folder:
         socket, quiet = f"{folder}/socket", subprocess.DEVNULL
         places = ["--no-defaults", *(f"--{each}={folder}" for each in ("datadir", "tmpdir"))]

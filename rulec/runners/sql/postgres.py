@@ -32,7 +32,7 @@ def run(script: Script) -> Result:
 @contextmanager
 def connect(database: str | None) -> Iterator[Any]:
     """A connection whose one transaction is never committed."""
-    psycopg = require("psycopg", '"psycopg[binary]"')
+    psycopg = require("psycopg")
     with ExitStack() as stack:
         try:
             connection = psycopg.connect(
@@ -68,7 +68,7 @@ def private_server() -> Iterator[str]:
     if not (initdb := find_program("initdb") or find_program("initdb", installed)):
         raise MissingToolError(
             "needs PostgreSQL: install it with `apt install postgresql` or "
-            "`brew install postgresql`, or name a server with --database"
+            "`brew install postgresql`, put its initdb on PATH, or name a server with --database"
         )
     pg_ctl = find_program("pg_ctl", [Path(initdb).resolve().parent])
     with TemporaryDirectory(prefix="rulec-pg-") as name:
@@ -88,4 +88,6 @@ def private_server() -> Iterator[str]:
             yield f"postgresql://rulec:{password}@127.0.0.1:{port}/postgres"
         finally:
             with suppress(RulecError):
-                execute([*control, "-m", "immediate", "stop"], folder, "stopping", **owner)
+                # In a session of its own, a second Ctrl-C does not reach it.
+                stop = [*control, "-m", "immediate", "stop"]
+                execute(stop, folder, "stopping", start_new_session=True, **owner)

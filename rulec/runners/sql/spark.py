@@ -15,7 +15,7 @@ from rulec.runners.sql.script import Result, Script
 
 def run(script: Script) -> Result:
     sql = script.spelled(backticked)
-    errors, spark = require("pyspark.errors", "pyspark"), session().newSession()
+    errors, spark = require("pyspark.errors"), session().newSession()
     text = sql.text.replace("CREATE OR REPLACE VIEW", "CREATE OR REPLACE TEMPORARY VIEW", 1)
     try:
         rows = spark.sparkContext.parallelize(script.rows(), 1)
@@ -24,7 +24,7 @@ def run(script: Script) -> Result:
             spark.sql(text)
         result = spark.sql(sql.select())
         return result.columns, result.collect()
-    except (errors.PySparkException, require("py4j.protocol", "py4j").Py4JError) as error:
+    except (errors.PySparkException, require("py4j.protocol").Py4JError) as error:
         raise RulecError(f"Spark {spark.version}: {_first_line(error)}") from None
 
 
@@ -36,7 +36,7 @@ def _first_line(error: Exception) -> str:
 @cache
 def session() -> Any:
     """The session that the program already has, or else one that lasts until it ends."""
-    builder = require("pyspark.sql", "pyspark").SparkSession
+    builder = require("pyspark.sql").SparkSession
     if active := builder.getActiveSession():
         return active
     if not (find_program("java") or os.environ.get("JAVA_HOME")):
