@@ -220,6 +220,10 @@ REFUSED = {
     "a long cell": (f"id,x\n1,{'1' * 130_000}x\n", "not a plain number"),
     "a formula with no value": (FORMULA, "cell B2: the formula has no saved value"),
     "a formula with a stand-in": (rewritten(FORMULA, ZERO), "cell B2: the formula has no saved"),
+    "an endless sheet": (
+        rewritten(sheet([["x"], [1]]), (b'<row r="2"', b'<row r="99999999999"')),
+        "has over 1,048,576 rows",
+    ),
     "a word in a sheet": (sheet([["id", "x"], [1, "many"]]), "row 2, column 'x': 'many'"),
 }
 

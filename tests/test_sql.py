@@ -6,6 +6,7 @@ import re
 from decimal import Decimal
 from functools import cache
 
+import duckdb
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -373,3 +374,11 @@ def test_the_approval_example(shell, servers, tmp_path):
     decided = " ".join(map(":".join, re.findall(r"\d \| (\w+) +\| (\w+)", table)))
     assert decided == "approve:R1 refer:R3 decline:K1 refer:K3 decline:K2 decline:R4"
     assert re.search(r"refer +\| approve +\| +1", swaps)
+
+
+def test_duckdb_makes_no_join_of_a_list():
+    rows = pd.DataFrame({"x": np.arange(700.0)})
+    tree = DecisionTreeClassifier().fit(rows, np.arange(700) % 2)
+    query = rulec.compile(tree, "sql:duckdb", table="rows")["model.sql"].decode()
+    ((_, plan),) = duckdb.sql(f"EXPLAIN (FORMAT json) {query}").fetchall()
+    assert " IN (" in query and "JOIN" not in plan

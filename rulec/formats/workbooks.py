@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
@@ -11,6 +12,8 @@ import openpyxl
 from openpyxl.worksheet.cell_range import CellRange
 
 from rulec.errors import RulecError, some, unknown
+
+_MOST_ROWS = 1 << 20
 
 
 def sheet_rows(file: BinaryIO, wanted: str | None) -> Iterator[list[object]]:
@@ -22,6 +25,8 @@ def sheet_rows(file: BinaryIO, wanted: str | None) -> Iterator[list[object]]:
         waiting = sorted(_merged(archive, sheet), key=lambda each: each.min_row, reverse=True)
     running: list[tuple[CellRange, object]] = []
     for number, cells in enumerate(sheet.iter_rows(), start=1):
+        if number > _MOST_ROWS:  # openpyxl makes up the rows before one of any number.
+            raise RulecError(f"has over {_MOST_ROWS:,} rows, the most for a sheet")
         row = list(map(_shown, cells))
         while waiting and waiting[-1].min_row == number:
             if (area := waiting.pop()).min_col <= len(row):
@@ -42,9 +47,7 @@ def _sheet(file: BinaryIO, wanted: str | None) -> Any:
         sheet.reset_dimensions()  # Some programs state them wrongly, and rows would be lost.
     if wanted is None:
         shown = (name for name, each in sheets.items() if each.sheet_state == "visible")
-        filled = [
-            name for name in shown if any(c is not None for row in sheets[name].values for c in row)
-        ]
+        filled = [name for name in shown if _is_filled(sheets[name])]
         if len(filled) > 1:
             raise RulecError(
                 f"has the sheets {some(filled)}; name one, as in FILE.xlsx#{filled[0]}"
@@ -53,6 +56,10 @@ def _sheet(file: BinaryIO, wanted: str | None) -> Any:
     if wanted not in sheets:
         raise unknown("sheet", wanted, sheets)
     return sheets[wanted]
+
+
+def _is_filled(sheet: Any) -> bool:
+    return any(cell is not None for row in islice(sheet.values, _MOST_ROWS) for cell in row)
 
 
 def _merged(archive: ZipFile, sheet: Any) -> Iterator[CellRange]:

@@ -11,7 +11,7 @@ WITH step1 AS (
 step2 AS (
   SELECT
     CASE
-      WHEN "job" NOT IN ('fixed', 'freelance', 'none', 'part-time', 'retired') THEN 1
+      WHEN ("job" NOT IN ('fixed', 'freelance', 'none', 'part-time') AND "job" NOT IN ('retired')) THEN 1
       WHEN "branch" NOT IN (0e0, 40e0, 300e0) THEN 1
       ELSE 0
     END AS "refused",

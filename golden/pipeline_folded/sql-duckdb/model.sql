@@ -10,7 +10,7 @@ WITH step1 AS (
 step2 AS (
   SELECT
     CASE
-      WHEN "job" NOT IN ('fixed', 'freelance', 'none', 'part-time', 'retired') THEN 1
+      WHEN ("job" NOT IN ('fixed', 'freelance', 'none', 'part-time') AND "job" NOT IN ('retired')) THEN 1
       ELSE 0
     END AS "refused",
     CASE

@@ -9,7 +9,7 @@ WITH step1 AS (
 step2 AS (
   SELECT
     CASE
-      WHEN "job" NOT IN ('fixed', 'freelance', 'none', 'part-time', 'retired') THEN 1
+      WHEN ("job" NOT IN ('fixed', 'freelance', 'none', 'part-time') AND "job" NOT IN ('retired')) THEN 1
       ELSE 0
     END AS "refused",
     CAST(-0.4333219528198242e0 AS REAL)

@@ -129,8 +129,12 @@ class Change:
     @cached_property
     def witnesses(self) -> pd.DataFrame:
         """Inputs that both models accept, and answer differently."""
-        examples = [each.example for each in self.regions if each.example is not None]
-        frame = pd.DataFrame(examples, columns=list(self.columns)).fillna(np.nan)
+        examples = [
+            {name: np.nan if value is None else value for name, value in each.example.items()}
+            for each in self.regions
+            if each.example is not None
+        ]
+        frame = pd.DataFrame(examples, columns=list(self.columns))
         parts = [each for each in (frame, self.changed_data) if each is not None and len(each)]
         return pd.concat(parts or [frame], ignore_index=True).infer_objects()
 

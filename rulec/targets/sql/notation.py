@@ -94,19 +94,21 @@ class SqlNotation(Notation):
         return self.cut(feature.category_numbers[code])
 
     def one_of(self, subject: str, feature: Feature, codes: Sequence[int]) -> str:
-        if len(codes) == 1:
-            return f"{subject} = {self.category(feature, codes[0])}"
-        return self._in_lists(f"{subject} IN", self.OR, feature, codes)
+        return self.among(subject, [self.category(feature, code) for code in codes])
 
     def none_of(self, subject: str, feature: Feature, codes: Sequence[int]) -> str:
-        if len(codes) == 1:
-            return f"{subject} <> {self.category(feature, codes[0])}"
-        return self._in_lists(f"{subject} NOT IN", self.AND, feature, codes)
+        return self.among(subject, [self.category(feature, code) for code in codes], negated=True)
 
-    def _in_lists(self, test: str, joint: str, feature: Feature, codes: Sequence[int]) -> str:
-        """Several lists, where one would be longer than the engine allows."""
-        items = [self.category(feature, code) for code in codes]
-        if not (limit := self.dialect.limits.get("listed")) or len(items) <= limit.most:
-            return f"{test} ({', '.join(items)})"
-        lists = (items[at : at + limit.most] for at in range(0, len(items), limit.most))
-        return "(" + joint.join(f"{test} ({', '.join(each)})" for each in lists) + ")"
+    def among(self, subject: str, items: Sequence[str], *, negated: bool = False) -> str:
+        """Several lists, where one would be longer than the engine allows or runs well."""
+        if len(items) == 1:
+            return f"{subject} {'<>' if negated else '='} {items[0]}"
+        limit = self.dialect.limits.get("listed")
+        most = limit.most if limit else len(items)
+        if len(items) in self.dialect.slow_lists:
+            most = self.dialect.slow_lists.start - 1
+        test, joint = (f"{subject} NOT IN", self.AND) if negated else (f"{subject} IN", self.OR)
+        lists = [
+            f"{test} ({', '.join(items[at : at + most])})" for at in range(0, len(items), most)
+        ]
+        return lists[0] if len(lists) == 1 else f"({joint.join(lists)})"

@@ -116,12 +116,7 @@ class Query:
         for number, value in entries:
             leaves.setdefault(value, []).append(str(number))
         *listed, (otherwise, _) = leaves.items()
-        tests = [
-            f"= {each[0]}" if len(each) == 1 else f"IN ({', '.join(each)})" for _, each in listed
-        ]
-        arms = [
-            (f"{self._leaf} {t}", plain(value)) for t, (value, _) in zip(tests, listed, strict=True)
-        ]
+        arms = [(self.notation.among(self._leaf, each), plain(value)) for value, each in listed]
         return Choice(arms, Value(otherwise))
 
     def _result(self, name: str, term: Term, expr: Expr) -> Column:

@@ -119,6 +119,8 @@ class Dialect:
     """Whether fenced stages go in a lateral subquery, so that a WHERE still finds one row first."""
     common_last: bool = False
     """Whether a CASE is faster with most rows in ELSE, as where THEN's rows are copied."""
+    slow_lists: range = range(0)
+    """The lengths of IN list that run faster as several shorter ones."""
     trees_per_stage: int = 100
     element: str | None = None
     """Gives entry `{index}`, from 1, of the constants `{items}`."""

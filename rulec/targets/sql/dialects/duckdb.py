@@ -8,6 +8,7 @@ DIALECT = Dialect(
     as_double=_DOUBLE,
     read_text='CAST({0} AS VARCHAR) COLLATE "binary"',
     common_last=True,
+    slow_lists=range(5, 65),  # Before 2.0 each becomes a join, and a thousand take minutes.
     trees_per_stage=6,
     element="[{items}][{index}]",
     function="CREATE OR REPLACE MACRO {name}({parameters}) AS TABLE\n{body};",
