@@ -28,7 +28,7 @@ def located(place: object) -> Iterator[None]:
 
 def some(texts: Sequence[str], shown: int = 10, separator: str = ", ") -> str:
     """For a message: the first few, and how many more there are."""
-    more = [f"and {len(texts) - shown:,} more"] * (len(texts) > shown)
+    more = [f"and {len(texts) - shown:,} more"] if len(texts) > shown else []
     return separator.join([*texts[:shown], *more])
 
 

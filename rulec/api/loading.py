@@ -17,6 +17,7 @@ from rulec.files import PathLike, write_files
 from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.formats.names import default_model_name
 from rulec.formats.rules.document import Document
+from rulec.formats.words import counted
 from rulec.importers import import_file, import_object
 from rulec.ir import Model, Policy
 from rulec.targets import emit
@@ -75,8 +76,8 @@ class LoadedModel(Predictor):
         trees = list(self.ir.trees)
         kind = "classifier" if self.ir.is_classifier else "regressor"
         return (
-            f"<rulec {kind}: {len(self.ir.features)} features, {len(trees)} "
-            f"tree{'s' * (len(trees) > 1)}, {sum(len(tree.leaves) for tree in trees)} leaves>"
+            f"<rulec {kind}: {len(self.ir.features)} features, {counted(len(trees), 'tree')}, "
+            f"{sum(len(tree.leaves) for tree in trees)} leaves>"
         )
 
 

@@ -124,7 +124,7 @@ def _parts(tree: Tree, levels: Sequence[float]) -> Iterator[tuple[int, Tree]]:
     for at in reversed(range(len(nodes))):
         if not isinstance(node := nodes[at], Leaf):
             children = successors(node)
-            own = [node.input] * any(levels[child] != levels[at] for child in children)
+            own = [node.input] if any(levels[child] != levels[at] for child in children) else []
             moving[at] = frozenset(own).union(*(moving[child] for child in children))
 
     def part(index: int) -> Tree:

@@ -117,7 +117,7 @@ class Audited:
     @property
     def notes(self) -> list[str]:
         several = f"The model has several outputs. This is about the first, {self.output.name}."
-        return [*self.truth.notes, *[several] * (len(self.model.outputs) > 1)]
+        return [*self.truth.notes, *([several] if len(self.model.outputs) > 1 else [])]
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         return encode(frame, self.model.features, self.model.unused_features)

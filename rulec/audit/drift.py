@@ -53,9 +53,8 @@ def measure_drift(outline: Outline, where: Flags) -> Drift | None:
         )
         shares = Tally(0, totals[0], old.rows), Tally(0, totals[1], new.rows)
         moved = ["coverage"] * _differ(*shares)
-        moved += [outline.audited.rate_name] * bool(
-            outline.audited.output.classes and _differ(old, new)
-        )
+        if outline.audited.output.classes and _differ(old, new):
+            moved.append(outline.audited.rate_name)
         name = leaf.id or "" if outline.decides else f"leaf {number + 1}"
         index = (now - was) * math.log(now / was) if old.rows or new.rows else 0.0
         rules.append(

@@ -119,8 +119,10 @@ class Explanation(Presented):
             items.append((f"Probability of {name}", percent(self.probabilities[name])))
         if rule := self.rule:
             items.append(("Rule", rule.id))
-            items += [("Its coverage", percent(rule.coverage))] * (rule.coverage is not None)
-            items += [(f"Its {self.rate_name}", self._rate(rule.rate))] * (rule.rate is not None)
+            if rule.coverage is not None:
+                items.append(("Its coverage", percent(rule.coverage)))
+            if rule.rate is not None:
+                items.append((f"Its {self.rate_name}", self._rate(rule.rate)))
         return Facts(items)
 
     def _reasons(self) -> list[Block]:
@@ -203,4 +205,4 @@ class Explanation(Presented):
 
 
 def _signed(amount: float) -> str:
-    return "+" * (amount > 0) + figure(amount, 3)
+    return ("+" if amount > 0 else "") + figure(amount, 3)

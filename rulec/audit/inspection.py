@@ -191,7 +191,7 @@ def _duplicates(frame: pd.DataFrame) -> Iterator[Finding]:
         codes, distinct = pd.factorize(column)
         if len(distinct) < 2:
             continue
-        keys = [("groups", codes.tobytes())] * (2 * len(distinct) <= len(column))
+        keys = [("groups", codes.tobytes())] if 2 * len(distinct) <= len(column) else []
         if column.dtype.kind in "iuf":
             keys += [
                 ("order", column.rank(ascending=way).to_numpy().tobytes()) for way in (True, False)

@@ -156,9 +156,8 @@ class Outline:
             return self._rule_said(rule) if rule else ("left to the knock-outs", PAPER)
         if leaf.linear:
             return "adds a linear term", PAPER
-        terms = ", ".join(f"{each:+.3g}" for each in leaf.values[:6]) + ", …" * (
-            len(leaf.values) > 6
-        )
+        terms = ", ".join(f"{each:+.3g}" for each in leaf.values[:6])
+        terms += ", …" if len(leaf.values) > 6 else ""
         return f"adds {terms}", self._shade(leaf.values[0])
 
     def _rule_said(self, rule: Rule) -> tuple[str, str]:

@@ -18,7 +18,7 @@ class TreeView:
         if depth is not None and not 1 <= depth <= MOST_LEVELS:
             raise RulecError(f"depth must be from 1 to {MOST_LEVELS}")
         self._outline, self._levels = outline, depth or outline.levels_within(_MOST_CARDS)
-        self.title = f"Tree {number} of {outline.count:,}" * (outline.count > 1)
+        self.title = f"Tree {number} of {outline.count:,}" if outline.count > 1 else ""
 
     @property
     def svg(self) -> str:

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rulec.cli.console import Exit, console
+from rulec.formats.words import counted
 from rulec.ir import Model
 from rulec.verification.report import Report, Result, Status
 
@@ -28,7 +29,7 @@ def size_of(model: Model) -> str:
     if others:
         return f"{len(trees):,} trees with {sum(len(tree.leaves) for tree in trees):,} leaves"
     rules = len(first.leaves)
-    return f"a tree of {rules:,} rule{'s' * (rules > 1)} and depth {first.depth}"
+    return f"a tree of {counted(rules, 'rule')} and depth {first.depth}"
 
 
 def show_training(training: "Trained") -> None:

@@ -71,5 +71,5 @@ def compare(
             seed=seed,
             progress=report_progress,
         )
-    guessed = [surveying.GUESSED.format(column)] * (label is None)
+    guessed = [surveying.GUESSED.format(column)] if label is None else []
     present(replace(found, name=data.name, notes=[*guessed, *found.notes]), output, format, font)

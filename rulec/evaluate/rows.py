@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -101,8 +100,11 @@ def encode(table: Table, features: Sequence[Feature], unused: Container[int] = (
         return frame.to_numpy(dtype=np.float64)
     rows = np.full(frame.shape, np.nan)
     for index, (feature, (_, column)) in enumerate(zip(features, frame.items(), strict=True)):
-        with suppress(*[RulecError] * (index in unused)):
+        try:
             rows[:, index] = encode_column(column, feature)
+        except RulecError:
+            if index not in unused:
+                raise
     return rows
 
 

@@ -36,7 +36,7 @@ class NearCategory(NamedTuple):
     rows: int
 
     def __str__(self) -> str:
-        others = f" (and in {counted(self.rows - 1, 'more row')})" * (self.rows > 1)
+        others = f" (and in {counted(self.rows - 1, 'more row')})" if self.rows > 1 else ""
         return f"{self.place}{others}: {self.cell!r} is read as {self.category!r}"
 
 

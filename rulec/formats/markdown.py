@@ -9,7 +9,7 @@ def code(text: object) -> str:
     """A code span. Inside a table, pass it through `cell` too."""
     text = str(text) if str(text).isprintable() else quoted(str(text))
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " * ("`" in text)
+    pad = " " if "`" in text else ""
     return f"{fence}{pad}{text}{pad}{fence}" if text.strip() else ""
 
 

@@ -32,5 +32,5 @@ def result_columns(
         layout["scores"] = layout["probabilities" if model.is_classifier else "predictions"]
     else:
         count = len(model.scores)
-        layout["scores"] = [claim("score", *[n] * (count > 1)) for n in range(count)]
+        layout["scores"] = [claim("score", *([n] if count > 1 else [])) for n in range(count)]
     return layout

@@ -81,7 +81,8 @@ def draw_parts(root: Card, most: int) -> list[Drawing]:
         for card in closed[: most - len(numbers) - 1]:
             numbers[card] = len(numbers) + 2
             pending.append(replace(card, condition=f"From part {len(parts) + 1}"))
-        parts.append(layout.draw(top, opened, numbers, f"Part {len(parts) + 1}" * (most > 1)))
+        caption = f"Part {len(parts) + 1}" if most > 1 else ""
+        parts.append(layout.draw(top, opened, numbers, caption))
     return parts
 
 
@@ -224,4 +225,5 @@ def _wrap(text: str, room: float) -> Iterator[str]:
                 yield line.rstrip()
                 line = ""
             line += piece
-    yield from [line.rstrip()] * bool(line)
+    if line:
+        yield line.rstrip()

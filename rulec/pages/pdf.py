@@ -268,7 +268,8 @@ class _Writer(FPDF):
             place = left + box.x * zoom, top + box.y * zoom, box.width * zoom, box.height * zoom
             self.rect(*place, "DF", round_corners=True, corner_radius=3)
             for x, y, text, look in box.texts:
-                style, ink = "B" * (look == "strong"), "#414b59" if look == "faint" else INK
+                style = "B" if look == "strong" else ""
+                ink = "#414b59" if look == "faint" else INK
                 at, room = (left + x * zoom, top + (y - 9) * zoom), (box.width - 10) * zoom
                 self._fitted(text, *at, room, (FONT_SIZE - 0.5) * zoom, style, ink)
         self.set_y(top + drawing.height * zoom + 10)

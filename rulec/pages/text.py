@@ -27,8 +27,9 @@ def write_text(page: Page) -> str:
             case Facts():
                 console.print("\n" + "\n".join(visible(": ".join(each)) for each in block.items))
             case Table():
-                console.print(*[visible(block.caption)] * bool(block.caption), _table(block))
-    console.print(*["", visible(page.footer)] * bool(page.footer), sep="\n", end="")
+                console.print(*([visible(block.caption)] if block.caption else []), _table(block))
+    if page.footer:
+        console.print("", visible(page.footer), sep="\n", end="")
     return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
 
 

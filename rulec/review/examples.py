@@ -120,7 +120,7 @@ class Examples:
             cuts = cuts[:: len(cuts) // _SCATTERED_CUTS + 1]
             spans = zip([-math.inf, *map(above, cuts)], [*cuts, math.inf], strict=True)
             values = [self._member(index, Numbers((span,))) for span in spans]
-        return values * 4 + [math.nan] * (not feature.required)
+        return values * 4 + ([math.nan] if not feature.required else [])
 
     def _solved(self, wanted: Floats, boxes: Sequence[Box]) -> tuple[Floats, Flags]:
         for row, box in zip(wanted, boxes, strict=True):

@@ -119,7 +119,7 @@ class RankWalks(_Walks):
     @cached_property
     def sides(self) -> Ints:
         """Bytes, lowest bit first. Bits 0 and 1 are 0 and 1. Empty if every test is plain."""
-        first = np.array([False, True] * bool(self.flat.regions), dtype=np.bool_)
+        first = np.array([False, True] if self.flat.regions else [], dtype=np.bool_)
         bits = np.concatenate([first, *self.heaps.ranking.goes_right])
         return np.packbits(bits, bitorder="little").astype(np.int64)
 

@@ -30,7 +30,7 @@ class Mismatch:
 
     def __str__(self) -> str:
         cells = (f"{word(k)} = {'missing' if v is None else label(v)}" for k, v in self.row.items())
-        steps = ["..."] * (len(self.path) > _LONGEST_PATH) + self.path[-_LONGEST_PATH:]
+        steps = (["..."] if len(self.path) > _LONGEST_PATH else []) + self.path[-_LONGEST_PATH:]
         path = f"path in tree {self.tree}" if self.tree else "path"
         lines = [f"{self.origin}: {', '.join(cells)}", f"{path}: {', '.join(steps) or 'no split'}"]
         lines += [f"{k}: expected {self.expected[k]}, got {self.got[k]}" for k in self.got]

@@ -73,25 +73,17 @@ class Verifier:
         views = [m.target for _, m in found if m.target in VIEWS and m.fingerprint in ours]
         if len(views) == len(found):
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
-        with_reasons = [m.title for _, m in found if m.reasons and m.fingerprint in ours]
         results = tuple(
             self._check(at, m, m.fingerprint in ours) for at, m in found if m.target not in views
         )
-        return Report(
-            self.source.title() if self.source else "rulec's own evaluator",
-            results,
-            (
-                *(
-                    f"Did not run {each}, which is a view; compile --check covers it."
-                    for each in views
-                ),
-                *(f"Left out {name}, which is another model." for name in sorted(names - own)),
-                *[f"Reason codes are compared too, in {listed(with_reasons)}."]
-                * bool(with_reasons),
-                *self._servers(results),
-                *self._caveats(),
-            ),
-        )
+        notes = [
+            f"Did not run {each}, which is a view; compile --check covers it." for each in views
+        ]
+        notes += [f"Left out {name}, which is another model." for name in sorted(names - own)]
+        if with_reasons := [m.title for _, m in found if m.reasons and m.fingerprint in ours]:
+            notes.append(f"Reason codes are compared too, in {listed(with_reasons)}.")
+        truth = self.source.title() if self.source else "rulec's own evaluator"
+        return Report(truth, results, (*notes, *self._servers(results), *self._caveats()))
 
     def _servers(self, results: tuple[Result, ...]) -> list[str]:
         """Which targets ran on the user's own servers; or that none did, though some might have."""

@@ -33,7 +33,7 @@ def headline(quality: Classification | Regression) -> list[tuple[str, str]]:
             ("MAE", figure(quality.mae)),
             ("R²", decimal(quality.r2)),
         ]
-    own, mean = quality.headline, "Mean " * (len(quality.classes) > 2)
+    own, mean = quality.headline, "Mean " if len(quality.classes) > 2 else ""
     items = [("Accuracy", percent(quality.accuracy))]
     items += [
         (mean + name, decimal(value))
@@ -46,7 +46,7 @@ def headline(quality: Classification | Regression) -> list[tuple[str, str]]:
 
 def classification_blocks(quality: Classification) -> Iterator[Block]:
     yield _confusion(quality) if len(quality.outcomes) <= _SQUARE_CLASSES else _mix_ups(quality)
-    rows = [*quality.classes, *[quality.headline] * (len(quality.classes) > 2)]
+    rows = [*quality.classes, *([quality.headline] if len(quality.classes) > 2 else [])]
     columns = [
         Column("Class", [each.name for each in rows]),
         numbers("Rows", [f"{each.rows:,}" for each in rows]),
@@ -76,7 +76,7 @@ def _confusion(quality: Classification) -> Table:
         count, fill = quality.confusion[true][said], RED if is_square and true != said else BLUE
         return Bar(f"{count:,}", count / (sum(quality.confusion[true]) or 1), tint(fill, 0.3))
 
-    lead, places = "Given " * (len(quality.outcomes) < 6), range(len(quality.true_classes))
+    lead, places = "Given " if len(quality.outcomes) < 6 else "", range(len(quality.true_classes))
     columns = (
         numbers(lead + name, [cell(true, said) for true in places])
         for said, name in enumerate(quality.outcomes)
@@ -119,7 +119,7 @@ def _curves(quality: Classification) -> Plots:
     largest = sorted(quality.curves, key=lambda each: -sizes[each.name])[: len(SERIES)]
     shown = list(zip([each for each in quality.curves if each in largest], SERIES, strict=False))
     share = quality.headline.rows / quality.rows
-    chance = [Curve([0, 1], [share, share], GREY, "guide")] * (len(shown) == 1)
+    chance = [Curve([0, 1], [share, share], GREY, "guide")] if len(shown) == 1 else []
     roc = [_DIAGONAL, *(Curve(*each.roc, shade) for each, shade in shown)]
     found = [*chance, *(Curve(*each.precision_recall, shade) for each, shade in shown)]
     honest = [_DIAGONAL, *(Curve(*each.calibration, shade, "marked") for each, shade in shown)]

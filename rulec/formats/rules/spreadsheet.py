@@ -171,20 +171,22 @@ class _Sheet:
         comment = " ".join(filter(None, [comment, *beyond]))
         for heading, cell in zip(("id", *self.header), (name, *cells, said), strict=False):
             if not cell.strip():
-                remedy = f"; write {_ANY} if it may hold anything" * (heading not in ("id", _THEN))
+                is_test = heading not in ("id", _THEN)
+                remedy = f"; write {_ANY} if it may hold anything" if is_test else ""
                 raise RulecError(f"row {number}, column {heading}: is empty{remedy}")
         line = f"{_as_name(name)}: "
         starts = self.starts[number] = {}
         for heading, cell in zip(self.header, cells, strict=False):
             for condition in _conditions(_as_name(heading), cell.strip()):
-                line += " and " * bool(starts)
+                line += " and " if starts else ""
                 starts[len(line) + 1] = heading
                 line += condition
         line += " -> " if starts else "always -> "
         starts[len(line) + 1] = _THEN
         if comment and not comment.lstrip().startswith("#"):
             comment = f"# {comment.strip()}"
-        return line + said.strip().removeprefix("is ") + "  " * comment.startswith("#") + comment
+        gap = "  " if comment.startswith("#") else ""
+        return line + said.strip().removeprefix("is ") + gap + comment
 
 
 def _as_name(cell: str) -> str:
@@ -194,7 +196,7 @@ def _as_name(cell: str) -> str:
 @lru_cache(maxsize=4096)
 def _conditions(subject: str, cell: str) -> list[str]:
     if cell.lower() in (_ANY, "-", "otherwise"):
-        return ["otherwise"] * (cell.lower() == "otherwise")
+        return ["otherwise"] if cell.lower() == "otherwise" else []
     found = []
     for condition in _split(cell, "and"):
         first, *others = _split(condition, "or")

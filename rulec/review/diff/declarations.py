@@ -35,7 +35,7 @@ def declaration_changes(old: Model, new: Model, pairs: Sequence[Pair]) -> Iterat
         if before is not None and after is not None:
             yield from _feature_changes(old.features[before], new.features[after])
         elif after is not None:
-            unused = ", and no rule reads it" * (after in new.unused_features)
+            unused = ", and no rule reads it" if after in new.unused_features else ""
             added = new.features[after]
             yield InputChange(added.name, f"is new{unused}", added.is_guarded)
         elif before is not None:

@@ -111,7 +111,7 @@ def _tally(tally: Tally, *, interval: bool = False) -> str:
     rows = counted(tally.rows, "row")
     if tally.mean is None:
         return rows
-    among = f" of the {tally.labelled:,} with a label" * (tally.labelled < tally.rows)
+    among = f" of the {tally.labelled:,} with a label" if tally.labelled < tally.rows else ""
     span = " (95% interval {:.0%} to {:.0%})".format(*tally.interval) * interval
     return f"{rows}, {percent(tally.mean)} bad{among}{span}"
 
@@ -123,15 +123,17 @@ def _section(change: Change, kind: Kind, limit: int) -> Section | None:
     entries = [_entry(each, change.impact) for each in regions[:limit]]
     if regions[0].conditions is None:
         return Section(kind, f"{what} for inputs such as these", entries[:3], "")
-    more = "more than " * (kind in change.unlisted)
-    rest = "and more" if more else f"and {len(regions) - limit:,} more" * (len(regions) > limit)
+    more = "more than " if kind in change.unlisted else ""
+    left = len(regions) - limit
+    rest = "and more" if more else f"and {left:,} more" if left > 0 else ""
     return Section(kind, f"{what} in {more}{counted(len(regions), 'region')}", entries, rest)
 
 
 def _entry(region: Region, impact: Impact | None) -> Entry:
     old, new = region.rules or ("", "")
     unless = [*map(word, region.unless[:_SHOWN_RULES])]
-    unless += [f"{len(region.unless) - _SHOWN_RULES:,} more"] * (len(region.unless) > _SHOWN_RULES)
+    if (left := len(region.unless) - _SHOWN_RULES) > 0:
+        unless.append(f"{left:,} more")
     example = spell_example(region.telling) or "any row"
     return Entry(
         move=_move(region.old, region.new, impact.adverse if impact else None),

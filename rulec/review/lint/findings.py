@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from rulec.errors import unknown
+from rulec.formats.words import counted
 from rulec.review.examples import Example, spell_example
 
 
@@ -59,7 +60,7 @@ class Findings:
             lines += [f"    e.g. {spell_example(each.example)}"] if each.example else []
         errors = sum(each.is_error for each in self)
         counts = {"error": errors, "warning": len(self.findings) - errors}
-        total = " and ".join(f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items())
+        total = " and ".join(counted(n, noun) for noun, n in counts.items())
         return "\n".join([*lines, *self.notes, f"{self.name}: {total}."]) + "\n"
 
     def __repr__(self) -> str:

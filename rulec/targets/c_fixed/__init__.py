@@ -47,7 +47,7 @@ def _emit(job: Job, options: FixedOptions) -> Files:
     return job.files(
         contents,
         fixed_point=fixed_point,
-        notes=[chosen] * bool(options.flash_budget),
+        notes=[chosen] if options.flash_budget else [],
         warnings=subject.warnings,
         categories=known,
         values=extras.checked_values(subject),

@@ -40,7 +40,7 @@ def describe_inputs(subject: Subject, units: dict[int, str]) -> list[str]:
             facts = [f"{_meaning(grid.axes[index])}{unit}, from {low:.10g} to {high:.10g}"]
         if index in subject.ranges:
             facts.append("trained on {:.10g} to {:.10g}".format(*subject.ranges[index]))
-        facts += ["not read"] * (index not in subject.model.used_inputs)
+        facts += ["not read"] if index not in subject.model.used_inputs else []
         lines.append(comment(f"{subject.constants.features[index].name}: {'; '.join(facts)}"))
     return lines
 
@@ -49,8 +49,9 @@ def _meaning(axis: Axis) -> str:
     gain, scale, offset = (
         repr(n).removesuffix(".0") for n in (axis.gain, axis.scale, abs(axis.offset))
     )
-    text = "q" + f" * {gain}" * (axis.gain != 1) + f" / {scale}" * (axis.scale != 1)
-    return text + f" {'-' if axis.offset < 0 else '+'} {offset}" * (axis.offset != 0)
+    text = f"q * {gain}" if axis.gain != 1 else "q"
+    text += f" / {scale}" if axis.scale != 1 else ""
+    return text + (f" {'-' if axis.offset < 0 else '+'} {offset}" if axis.offset != 0 else "")
 
 
 def scale_constants(subject: Subject) -> dict[str, str]:

@@ -84,7 +84,7 @@ class Subject:
     def warnings(self) -> list[str]:
         is_coarse = self.ends_in_exp and not self.model.is_classifier and self.scales.value < 2**10
         coarse = f"Values come in steps of 1/{self.scales.value}, to leave room for the largest."
-        return self._unreachable() + [coarse] * (is_coarse and not self._has_output_scale)
+        return self._unreachable() + ([coarse] if is_coarse and not self._has_output_scale else [])
 
     def _unreachable(self) -> list[str]:
         """What some value could reach in Python, and no input of the header can."""

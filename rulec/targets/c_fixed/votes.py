@@ -29,7 +29,7 @@ _READS_WORTH_HOLDING, _MOST_HELD = 20, 12
 class TableVote(Part):
     def __init__(self, vote: Vote, classes: Sequence[int], walk: Walk, layout: Layout) -> None:
         form = "steady_vote" if layout.is_steady else "table_vote"
-        needs = [walk, *[COMPARATOR] * layout.is_steady]
+        needs = [walk, *([COMPARATOR] if layout.is_steady else [])]
         super().__init__(form, "vote", code=110 if vote.is_duel else 200, needs=needs)
         self.vote, self.classes, self.walk = vote, classes, walk
         self.columns += vote.sums.columns(

@@ -76,7 +76,7 @@ def _numbers(region: Numbers) -> list[str]:
     spans = list(map(comparisons, region.spans))
     intervals = [_interval(*each) for each in spans if len(each) == 2]
     rest = [_compare(*each) for each in spans if len(each) == 1] + ["null"] * region.missing
-    return intervals + [", ".join(rest)] * bool(rest)
+    return intervals + ([", ".join(rest)] if rest else [])
 
 
 def _compare(comparison: Comparison) -> str:
@@ -93,7 +93,7 @@ def _categories(feature: Feature, region: Categories) -> list[str]:
     """An unseen category can only pass `not(...)`, which null passes too unless it is listed."""
     unseen = region.missing if feature.unseen == "missing" else feature.unseen_code in region.codes
     listed = [each for each, code in feature.codes.items() if (code in region.codes) != unseen]
-    null = ["null"] * (region.missing != unseen)
+    null = ["null"] if region.missing != unseen else []
     kind = type_of(feature.categories)
     tests = [literal(each, kind) for each in _ordered(listed)]
     if not tests + null:

@@ -43,7 +43,7 @@ def count_rules(listing: Listing, options: ViewOptions) -> Figures:
             notes.append(f"{refused:,} of them have no answer.")
     if not total:
         return Figures({}, [])
-    ids = [*(rule.id for rule in policy.rules), *[MODEL_RULE] * policy.is_ensemble]
+    ids = [*(rule.id for rule in policy.rules), *([MODEL_RULE] if policy.is_ensemble else [])]
     counted = {each: tallies.get(each, Tally()) for each in ids}
     columns = {
         "rows": {each: str(tally.rows) for each, tally in counted.items()},

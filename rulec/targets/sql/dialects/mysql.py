@@ -10,7 +10,7 @@ def _literal(text: str, charset: str) -> str:
     """The same whatever the connection's character set, and whether a backslash escapes."""
     if re.search(r"[\\\x00-\x1f]", text):
         return f"_{charset} X'{text.encode().hex()}'"
-    return f"_{charset}" * (not text.isascii()) + standard_text(text)
+    return (f"_{charset}" if not text.isascii() else "") + standard_text(text)
 
 
 def _label(text: str) -> str:
