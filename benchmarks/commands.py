@@ -22,6 +22,7 @@ COMMANDS = {
     "show": "show model.json --data rows.csv",
     "report": "report model.json --data rows.csv -o report.html",
     "inspect": "inspect rows.csv --label {label}",
+    "compare": "compare rows.csv --label {label}",
 }
 
 

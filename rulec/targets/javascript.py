@@ -13,6 +13,7 @@ from rulec.targets.target import Job, Options, Target
 
 class _Notation(ScriptNotation):
     AND, OR, EQUALS = " && ", " || ", "==="
+    ARM = "{test} ? {value} : "
     FUNCTIONS = {  # noqa: RUF012
         **{op: f"Math.{op}({{}})" for op in ("exp", "log", "min", "max")},
         "float32": "Math.fround({})",
@@ -22,12 +23,6 @@ class _Notation(ScriptNotation):
         if isinstance(value, int) and float(value) != value:
             raise RulecError(f"JavaScript has no number {value}; give the classes as text")
         return json.dumps(value).replace("<", "\\x3c")  # It may be put inside a page's <script>.
-
-    def function(self, op: str, args: Sequence[str]) -> str:
-        if op != "if":
-            return super().function(op, args)
-        arms = zip(args[:-1:2], args[1::2], strict=True)
-        return "(" + "".join(f"{test} ? {value} : " for test, value in arms) + args[-1] + ")"
 
     def is_missing(self, subject: str, *, alone: bool = True) -> str:
         return f"{subject} !== {subject}"

@@ -13,7 +13,7 @@ from rulec.targets.target import Job, Options, Target
 
 
 class _Notation(ScriptNotation):
-    EQUALS = "=="
+    EQUALS, ARM = "==", "{value} if {test} else "
     FUNCTIONS = {  # noqa: RUF012
         **{op: f"_{op}({{}})" for op in ("exp", "log", "float32", "nonzero")},
         "/": "_divide({})",
@@ -21,12 +21,6 @@ class _Notation(ScriptNotation):
 
     def label(self, value: Label) -> str:
         return repr(value)
-
-    def function(self, op: str, args: Sequence[str]) -> str:
-        if op != "if":
-            return super().function(op, args)
-        arms = zip(args[:-1:2], args[1::2], strict=True)
-        return "(" + "".join(f"{value} if {test} else " for test, value in arms) + args[-1] + ")"
 
     def is_missing(self, subject: str, *, alone: bool = True) -> str:
         return f"{subject} != {subject}"

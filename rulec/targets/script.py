@@ -18,12 +18,20 @@ class ScriptNotation(Notation, ABC):
     """A text category is itself. A missing value of either kind is NaN."""
 
     RESOLVES_UNSEEN = False
+    ARM: str
+    """A conditional expression, up to what it gives otherwise."""
 
     @abstractmethod
     def label(self, value: Label) -> str: ...
 
     def number(self, value: float) -> str:
         return repr(value)
+
+    def function(self, op: str, args: Sequence[str]) -> str:
+        if op != "if":
+            return super().function(op, args)
+        arms = zip(args[:-1:2], args[1::2], strict=True)
+        return f"({''.join(self.ARM.format(test=t, value=v) for t, v in arms)}{args[-1]})"
 
     def between(self, subject: str, tests: Sequence[Comparison]) -> str:
         return self.AND.join(self.compare(subject, t) for t in tests) or self.is_present(subject)
