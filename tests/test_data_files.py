@@ -217,7 +217,7 @@ REFUSED = {
     "thousands commas": ("id;x\n1;1,500\n2;950\n", "line 2, column 'x': '1,500'.*two ways"),
     "thousands beside tabs": ("z\tx\n0,5\t1.500\n", "two ways"),
     "an open quote": ('id,x\n1,2\n"3,4\n5,6\n7,8\n', "line 3: .*quotes"),
-    "a long cell": (f"id,x\n1,{'1' * 130_000}x\n", "not a plain number"),
+    "a long cell": (f"id,x\n1,{'1' * 130_000}x\n", r"'1{60}\.\.\.' is not a plain number"),
     "a formula with no value": (FORMULA, "cell B2: the formula has no saved value"),
     "a formula with a stand-in": (rewritten(FORMULA, ZERO), "cell B2: the formula has no saved"),
     "an endless sheet": (

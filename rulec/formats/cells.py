@@ -15,6 +15,7 @@ from rulec.deferred import pd
 from rulec.errors import RulecError, some
 from rulec.formats.column import Column, ColumnBuilder
 from rulec.formats.sources import DataFile, Record, Records, records_of
+from rulec.formats.words import counted
 
 _SAMPLE, _BATCH = 50, 256
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]*(e[-+]?\d+)?$)")
@@ -106,7 +107,7 @@ def _fit(line: int, row: list[str], header: _Header, found: Records) -> None:
                 "or name another separator in a first line such as sep=;"
             )
         raise RulecError(
-            f"{found.unit} {line} has {len(row)} cells, "
+            f"{found.unit} {line} has {counted(len(row), 'cell')}, "
             f"and the header on {found.unit} {header.line} has {width}; {remedy}"
         )
     row[:] = (row + [""] * width)[:width]

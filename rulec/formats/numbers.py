@@ -22,7 +22,7 @@ NUMBER = re.compile(rf"{_SIGN}((\d+([.,]\d*)?|[.,]\d+)(e{_SIGN}\d+)?|inf|infinit
 DRESSED = re.compile(rf"\(?{_SIGN}[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
 """A number with thousands separators or a unit."""
 _TWO_WAYS = re.compile(rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}")
-_SAMPLE = 200
+_SAMPLE, _LONGEST_SHOWN = 200, 60
 
 
 class Numbers:
@@ -94,4 +94,5 @@ def _unclear(column: Column, cell: str) -> RulecError:
         remedy = "it can be read two ways, so save it with no thousands separator, or 4 decimals"
     elif DRESSED.fullmatch(cell):
         remedy = "save numbers with one kind of decimal mark, and no thousands separator or unit"
-    return RulecError(f"{column.place_of(cell)}: {cell!r} is not a plain number; {remedy}")
+    shown = cell if len(cell) <= _LONGEST_SHOWN else f"{cell[:_LONGEST_SHOWN]}..."
+    return RulecError(f"{column.place_of(cell)}: {shown!r} is not a plain number; {remedy}")
