@@ -78,7 +78,7 @@ PAST = {
     "deep.toml": ("a = " + "[" * limits.MIB, "deeper than 32"),
     "key.toml": ("a" + ".a" * limits.MIB + " = 1", "deeper than 32"),
     "deep.json": ('{"format": "rulec-model", "features": ' + "[" * limits.MIB, "recursion limit"),
-    "other.json": ('{"learner": ' + "[" * limits.MIB, "recursion depth"),
+    "other.json": ('{"learner": ' + "[" * limits.MIB, "is not valid JSON"),
     "deep.ubj": ("{i\x01a" + "[" * limits.MIB, "deeper than 32"),
     "cyclic.json": (relinked(0), "must be later nodes"),
     "loose.json": (relinked(10**18), "must be later nodes"),

@@ -132,7 +132,7 @@ def _classification(
         adverse = 1
     places = np.arange(len(names))
     scores = metrics.precision_recall_fscore_support(
-        true, matched, labels=places, zero_division=np.nan
+        true, matched, labels=places, average=None, zero_division=np.nan
     )
     classes, curves = [], []
     for place, precision, recall, f1, rows in zip(

@@ -13,7 +13,7 @@ from rulec.targets.target import Job, Options, Target
 
 class _Notation(ScriptNotation):
     AND, OR, EQUALS = " && ", " || ", "==="
-    ARM = "{test} ? {value} : "
+    NOT, ARM = "!({})", "{test} ? {value} : "
     FUNCTIONS = {  # noqa: RUF012
         **{op: f"Math.{op}({{}})" for op in ("exp", "log", "min", "max")},
         "float32": "Math.fround({})",

@@ -13,7 +13,7 @@ from rulec.targets.target import Job, Options, Target
 
 
 class _Notation(ScriptNotation):
-    EQUALS, ARM = "==", "{value} if {test} else "
+    EQUALS, NOT, ARM = "==", "not {}", "{value} if {test} else "
     FUNCTIONS = {  # noqa: RUF012
         **{op: f"_{op}({{}})" for op in ("exp", "log", "float32", "nonzero")},
         "/": "_divide({})",

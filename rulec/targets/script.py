@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rulec.formats.names import Names, snake
 from rulec.formats.notation import Comparison, Notation
-from rulec.ir import Call, Expr, Feature, Label, Leaf, Model, Name, Region, Tree
+from rulec.ir import Call, Expr, Feature, Label, Leaf, Model, Name, Numbers, Region, Tree
 from rulec.ir.formula import needed, operations
 from rulec.layouts.branches import Choice, nest
 from rulec.layouts.tabulate import prepare
@@ -18,6 +18,7 @@ class ScriptNotation(Notation, ABC):
     """A text category is itself. A missing value of either kind is NaN."""
 
     RESOLVES_UNSEEN = False
+    NOT: str
     ARM: str
     """A conditional expression, up to what it gives otherwise."""
 
@@ -32,6 +33,14 @@ class ScriptNotation(Notation, ABC):
             return super().function(op, args)
         arms = zip(args[:-1:2], args[1::2], strict=True)
         return f"({''.join(self.ARM.format(test=t, value=v) for t, v in arms)}{args[-1]})"
+
+    def condition(self, subject: str, feature: Feature, region: Region) -> str:
+        """NaN fails every comparison, so one test, negated, lets it through."""
+        if isinstance(region, Numbers) and region.missing and len(region.spans) == 1:
+            rest = ~region
+            if len(rest.spans) == 1:
+                return self.NOT.format(super().condition(subject, feature, rest))
+        return super().condition(subject, feature, region)
 
     def between(self, subject: str, tests: Sequence[Comparison]) -> str:
         return self.AND.join(self.compare(subject, t) for t in tests) or self.is_present(subject)

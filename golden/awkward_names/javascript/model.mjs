@@ -50,11 +50,11 @@ function sums(row) {
 
 function tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5) {
   if (x_class === "*/ ??/" || x_class === "E" || x_class === "it's" || x_class === "\u4e24\u884c\n\u5b57") {
-    if (x_a_b_2 <= 2.5 || x_a_b_2 !== x_a_b_2) {
+    if (!(x_a_b_2 > 2.5)) {
       if (x_4 > 2.5) {
         return [0.0, 0.6666666666666666, 0.0, 0.3333333333333333, "R3"];
       }
-      if (x_2nd <= 1.5 || x_2nd !== x_2nd) {
+      if (!(x_2nd > 1.5)) {
         return [0.0, 1.0, 0.0, 0.0, "R1"];
       }
       return [0.0, 0.88, 0.0, 0.12, "R2"];
@@ -70,8 +70,8 @@ function tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5)
     }
     return [2.0, 0.0, 0.13333333333333333, 0.8666666666666667, "R11"];
   }
-  if (x_5 <= 1.5 || x_5 !== x_5) {
-    if (x_prediction <= 2.5 || x_prediction !== x_prediction) {
+  if (!(x_5 > 1.5)) {
+    if (!(x_prediction > 2.5)) {
       return [1.0, 0.0, 1.0, 0.0, "R6"];
     }
     return [1.0, 0.0, 0.875, 0.125, "R7"];

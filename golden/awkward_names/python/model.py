@@ -67,15 +67,11 @@ def _sums(row):
         x_prediction = _number(x_prediction, 6)
     if type(x_class) is not str:
         x_class = _text(x_class, 7)
-    return _tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5)
-
-
-def _tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5):
     if x_class in {'*/ ??/', 'E', "it's", '两行\n字'}:
-        if x_a_b_2 <= 2.5 or x_a_b_2 != x_a_b_2:
+        if not x_a_b_2 > 2.5:
             if x_4 > 2.5:
                 return 0.0, 0.6666666666666666, 0.0, 0.3333333333333333, 'R3'
-            if x_2nd <= 1.5 or x_2nd != x_2nd:
+            if not x_2nd > 1.5:
                 return 0.0, 1.0, 0.0, 0.0, 'R1'
             return 0.0, 0.88, 0.0, 0.12, 'R2'
         if x_prediction <= 1.5:
@@ -85,8 +81,8 @@ def _tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5):
         if x_select <= 1.5:
             return 1.0, 0.0, 0.7333333333333333, 0.26666666666666666, 'R10'
         return 2.0, 0.0, 0.13333333333333333, 0.8666666666666667, 'R11'
-    if x_5 <= 1.5 or x_5 != x_5:
-        if x_prediction <= 2.5 or x_prediction != x_prediction:
+    if not x_5 > 1.5:
+        if not x_prediction > 2.5:
             return 1.0, 0.0, 1.0, 0.0, 'R6'
         return 1.0, 0.0, 0.875, 0.125, 'R7'
     if x_4 <= 0.5:

@@ -41,24 +41,24 @@ function sums(row) {
 
 function tree1(x_branch, x_balance, x_job, x_age, x_income) {
   if (x_branch === 40.0) {
-    if (x_balance <= -0.68 || x_balance !== x_balance) {
+    if (!(x_balance > -0.68)) {
       if (x_job === "retired") {
         return [0.7896370335470961, "R1"];
       }
       return [2.05272664075669, "R2"];
     }
-    if (x_age <= 39.0 || x_age !== x_age) {
+    if (!(x_age > 39.0)) {
       return [1.2716124471411858, "R3"];
     }
     return [0.8289913063783199, "R4"];
   }
   if (x_income <= 36.775) {
-    if (x_balance <= 2.55 || x_balance !== x_balance) {
+    if (!(x_balance > 2.55)) {
       return [-0.7407013317900609, "R5"];
     }
     return [-1.9146551485698624, "R6"];
   }
-  if (x_income <= 47.105 || x_income !== x_income) {
+  if (!(x_income > 47.105)) {
     return [-1.5482294439192366, "R7"];
   }
   return [-2.84437565076283, "R8"];

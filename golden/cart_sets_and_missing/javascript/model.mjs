@@ -46,8 +46,8 @@ function sums(row) {
 
 function tree1(x_job, x_balance, x_income, x_age) {
   if (x_job === "none" || x_job === "part-time") {
-    if (x_balance <= 0.36 || x_balance !== x_balance) {
-      if (x_income <= 36.915 || x_income !== x_income) {
+    if (!(x_balance > 0.36)) {
+      if (!(x_income > 36.915)) {
         return [0.0, 0.9032258064516129, 0.0967741935483871, "R1"];
       }
       return [1.0, 0.2857142857142857, 0.7142857142857143, "R2"];
@@ -58,7 +58,7 @@ function tree1(x_job, x_balance, x_income, x_age) {
     return [1.0, 0.2564102564102564, 0.7435897435897436, "R4"];
   }
   if (x_balance <= -2.465) {
-    if (x_age <= 67.0 || x_age !== x_age) {
+    if (!(x_age > 67.0)) {
       return [0.0, 0.8636363636363636, 0.13636363636363635, "R5"];
     }
     return [1.0, 0.0, 1.0, "R6"];

@@ -59,20 +59,16 @@ def _sums(row):
         x_balance = _number(x_balance, 2)
     if type(x_job) is not str:
         x_job = _text(x_job, 3)
-    return _tree1(x_job, x_balance, x_income, x_age)
-
-
-def _tree1(x_job, x_balance, x_income, x_age):
     if x_job in {'none', 'part-time'}:
-        if x_balance <= 0.36 or x_balance != x_balance:
-            if x_income <= 36.915 or x_income != x_income:
+        if not x_balance > 0.36:
+            if not x_income > 36.915:
                 return 0.0, 0.9032258064516129, 0.0967741935483871, 'R1'
             return 1.0, 0.2857142857142857, 0.7142857142857143, 'R2'
         if x_age <= 33.5:
             return 0.0, 0.8181818181818182, 0.18181818181818182, 'R3'
         return 1.0, 0.2564102564102564, 0.7435897435897436, 'R4'
     if x_balance <= -2.465:
-        if x_age <= 67.0 or x_age != x_age:
+        if not x_age > 67.0:
             return 0.0, 0.8636363636363636, 0.13636363636363635, 'R5'
         return 1.0, 0.0, 1.0, 'R6'
     if x_income <= 15.845:

@@ -48,7 +48,7 @@ function tree1(x_job) {
 }
 
 function tree2(x_income, x_job) {
-  if (x_income < 23.46500110626221 || x_income !== x_income) {
+  if (!(x_income >= 23.46500110626221)) {
     if (x_job === "none") {
       return 1.0498210857297772;
     }
@@ -62,12 +62,12 @@ function tree2(x_income, x_job) {
 
 function tree3(x_job, x_balance) {
   if (x_job === "none" || x_job === "part-time") {
-    if (x_balance <= -1.4249998927116394 || x_balance !== x_balance) {
+    if (!(x_balance > -1.4249998927116394)) {
       return 0.6983604336116566;
     }
     return 0.04071444732750397;
   }
-  if (x_balance <= -1.4249998927116394 || x_balance !== x_balance) {
+  if (!(x_balance > -1.4249998927116394)) {
     return 0.38372744858306784;
   }
   return -0.39473563209009954;

@@ -50,7 +50,7 @@ def _sums(row):
         s0 += 0.0
     else:
         s0 += -0.5905277070752974
-    if x_income < 23.46500110626221 or x_income != x_income:
+    if not x_income >= 23.46500110626221:
         if x_job in {'none'}:
             s0 += 1.0498210857297772
         else:
@@ -60,11 +60,11 @@ def _sums(row):
     else:
         s0 += -0.5463189082067696
     if x_job in {'none', 'part-time'}:
-        if x_balance <= -1.4249998927116394 or x_balance != x_balance:
+        if not x_balance > -1.4249998927116394:
             s0 += 0.6983604336116566
         else:
             s0 += 0.04071444732750397
-    elif x_balance <= -1.4249998927116394 or x_balance != x_balance:
+    elif not x_balance > -1.4249998927116394:
         s0 += 0.38372744858306784
     else:
         s0 += -0.39473563209009954

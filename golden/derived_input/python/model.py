@@ -38,10 +38,6 @@ def _sums(row):
     if type(x_income) is not float:
         x_income = _number(x_income, 1)
     x_ratio = _divide(x_debt * 12.0 + 1.0, _nonzero(x_income))
-    return _tree1(x_ratio)
-
-
-def _tree1(x_ratio):
     if x_ratio <= 0.4:
         return 0.0, 'R1'
     return 1.0, 'R2'

@@ -33,28 +33,28 @@ function sums(row) {
 }
 
 function tree1(x_x) {
-  if (x_x <= 0.0 || x_x !== x_x) {
+  if (!(x_x > 0.0)) {
     return 0.10000000149011612;
   }
   return 9.999999747378752e-05;
 }
 
 function tree2(x_x) {
-  if (x_x <= 1.0 || x_x !== x_x) {
+  if (!(x_x > 1.0)) {
     return 1000.0;
   }
   return -0.699999988079071;
 }
 
 function tree3(x_x) {
-  if (x_x <= 2.0 || x_x !== x_x) {
+  if (!(x_x > 2.0)) {
     return 0.3333333432674408;
   }
   return 2.999999892949745e-08;
 }
 
 function tree4(x_x) {
-  if (x_x <= 3.0 || x_x !== x_x) {
+  if (!(x_x > 3.0)) {
     return -1000.0;
   }
   return 0.05000000074505806;

@@ -37,19 +37,19 @@ def _sums(row):
     if type(x_x) is not float:
         x_x = _number(x_x, 0)
     s0, = 0.5,
-    if x_x <= 0.0 or x_x != x_x:
+    if not x_x > 0.0:
         s0 = _float32(s0 + 0.10000000149011612)
     else:
         s0 = _float32(s0 + 9.999999747378752e-05)
-    if x_x <= 1.0 or x_x != x_x:
+    if not x_x > 1.0:
         s0 = _float32(s0 + 1000.0)
     else:
         s0 = _float32(s0 + -0.699999988079071)
-    if x_x <= 2.0 or x_x != x_x:
+    if not x_x > 2.0:
         s0 = _float32(s0 + 0.3333333432674408)
     else:
         s0 = _float32(s0 + 2.999999892949745e-08)
-    if x_x <= 3.0 or x_x != x_x:
+    if not x_x > 3.0:
         s0 = _float32(s0 + -1000.0)
     else:
         s0 = _float32(s0 + 0.05000000074505806)

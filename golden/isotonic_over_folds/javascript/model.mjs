@@ -91,7 +91,7 @@ function sums(row) {
 
 function tree1(x_balance, x_age) {
   if (x_balance <= -1.2149999737739565) {
-    if (x_age <= 39.50000190734863 || x_age !== x_age) {
+    if (!(x_age > 39.50000190734863)) {
       return [0.8148148148148148, 0.18518518518518517];
     }
     return [0.3, 0.7];
@@ -117,7 +117,7 @@ function tree2(x_age, x_balance, x_income) {
 
 function tree3(x_balance, x_age) {
   if (x_balance <= -0.8499999940395355) {
-    if (x_age <= 52.00000190734863 || x_age !== x_age) {
+    if (!(x_age > 52.00000190734863)) {
       return [0.9523809523809523, 0.047619047619047616];
     }
     return [0.6470588235294118, 0.35294117647058826];

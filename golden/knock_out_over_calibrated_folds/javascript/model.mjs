@@ -46,28 +46,28 @@ function sums(row) {
 }
 
 function tree1(x_age) {
-  if (x_age <= 20.0 || x_age !== x_age) {
+  if (!(x_age > 20.0)) {
     return 1.0;
   }
   return 0.0;
 }
 
 function tree2(x_income) {
-  if (x_income <= 15.0 || x_income !== x_income) {
+  if (!(x_income > 15.0)) {
     return 0.6;
   }
   return -0.9;
 }
 
 function tree3(x_age) {
-  if (x_age <= 30.0 || x_age !== x_age) {
+  if (!(x_age > 30.0)) {
     return 0.3;
   }
   return -0.2;
 }
 
 function tree4(x_income) {
-  if (x_income <= 18.5 || x_income !== x_income) {
+  if (!(x_income > 18.5)) {
     return 0.4;
   }
   return -1.1;

@@ -49,19 +49,19 @@ def _sums(row):
     if type(x_income) is not float:
         x_income = _number(x_income, 1)
     s0, s1, s2 = 0.0, 0.1, 0.0
-    if x_age <= 20.0 or x_age != x_age:
+    if not x_age > 20.0:
         s0 += 1.0
     else:
         s0 += 0.0
-    if x_income <= 15.0 or x_income != x_income:
+    if not x_income > 15.0:
         s1 += 0.6
     else:
         s1 += -0.9
-    if x_age <= 30.0 or x_age != x_age:
+    if not x_age > 30.0:
         s1 += 0.3
     else:
         s1 += -0.2
-    if x_income <= 18.5 or x_income != x_income:
+    if not x_income > 18.5:
         s2 += 0.4
     else:
         s2 += -1.1

@@ -50,7 +50,7 @@ function tree1(x_balance, x_job, x_age) {
   if (x_job === x_job && !(x_job === "none" || x_job === "part-time") || x_job !== x_job) {
     return 0.5244102210706708;
   }
-  if (x_age <= 38.50000000000001 || x_age !== x_age) {
+  if (!(x_age > 38.50000000000001)) {
     return 0.2489301750820665;
   }
   return 0.4291763996948239;
@@ -63,7 +63,7 @@ function tree2(x_balance, x_job, x_age) {
   if (x_job === x_job && !(x_job === "none" || x_job === "part-time") || x_job !== x_job) {
     return 0.08557213701513083;
   }
-  if (x_age <= 38.50000000000001 || x_age !== x_age) {
+  if (!(x_age > 38.50000000000001)) {
     return -0.16056047189426223;
   }
   return -0.0037276342883605686;
@@ -76,7 +76,7 @@ function tree3(x_balance, x_income, x_age) {
     }
     return -0.03716427734896093;
   }
-  if (x_age <= 22.500000000000004 || x_age !== x_age) {
+  if (!(x_age > 22.500000000000004)) {
     return -0.07544556038195986;
   }
   return 0.0779414786033486;

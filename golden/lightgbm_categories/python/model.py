@@ -56,7 +56,7 @@ def _sums(row):
         s0 += 0.2853284883973539
     elif x_job == x_job and x_job not in {'none', 'part-time'} or x_job != x_job:
         s0 += 0.5244102210706708
-    elif x_age <= 38.50000000000001 or x_age != x_age:
+    elif not x_age > 38.50000000000001:
         s0 += 0.2489301750820665
     else:
         s0 += 0.4291763996948239
@@ -64,7 +64,7 @@ def _sums(row):
         s0 += -0.12953343256350233
     elif x_job == x_job and x_job not in {'none', 'part-time'} or x_job != x_job:
         s0 += 0.08557213701513083
-    elif x_age <= 38.50000000000001 or x_age != x_age:
+    elif not x_age > 38.50000000000001:
         s0 += -0.16056047189426223
     else:
         s0 += -0.0037276342883605686
@@ -73,7 +73,7 @@ def _sums(row):
             s0 += -0.17803641882406196
         else:
             s0 += -0.03716427734896093
-    elif x_age <= 22.500000000000004 or x_age != x_age:
+    elif not x_age > 22.500000000000004:
         s0 += -0.07544556038195986
     else:
         s0 += 0.0779414786033486

@@ -35,7 +35,7 @@ function sums(row) {
 
 function tree1(x_balance, x_age, x_income) {
   if (x_balance <= -1.0849999999999997) {
-    if (x_age <= 32.50000000000001 || x_age !== x_age) {
+    if (!(x_age > 32.50000000000001)) {
       return -0.08068157010844779;
     }
     return -0.2160873142257333;
@@ -48,7 +48,7 @@ function tree1(x_balance, x_age, x_income) {
 
 function tree2(x_balance, x_income) {
   if (x_balance <= -1.0849999999999997) {
-    if (x_income < 20.02000000000001 || x_income !== x_income) {
+    if (!(x_income >= 20.02000000000001)) {
       return (x_income !== x_income || x_balance !== x_balance ? 0.1473959776495273 : 0.08465747762196402 + -0.0016573112889005427 * x_income + -0.038782979503859366 * x_balance);
     }
     return (x_income !== x_income || x_balance !== x_balance ? 0.01929336649393945 : -0.03337284830430414 + -0.0007356976935173648 * x_income + -0.033537324561800495 * x_balance);
@@ -61,7 +61,7 @@ function tree2(x_balance, x_income) {
 
 function tree3(x_balance, x_income) {
   if (x_balance <= -1.0849999999999997) {
-    if (x_income < 20.02000000000001 || x_income !== x_income) {
+    if (!(x_income >= 20.02000000000001)) {
       return (x_income !== x_income || x_balance !== x_balance ? 0.13183915031452972 : 0.07619173276740483 + -0.0014915804288116342 * x_income + -0.03490468150842041 * x_balance);
     }
     return (x_income !== x_income || x_balance !== x_balance ? 0.017364028192153484 : -0.03003556696135963 + -0.0006621279050066806 * x_income + -0.0301835926762752 * x_balance);

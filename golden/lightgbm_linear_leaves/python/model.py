@@ -40,7 +40,7 @@ def _sums(row):
         x_balance = _number(x_balance, 2)
     s0, = 0.0,
     if x_balance <= -1.0849999999999997:
-        if x_age <= 32.50000000000001 or x_age != x_age:
+        if not x_age > 32.50000000000001:
             s0 += -0.08068157010844779
         else:
             s0 += -0.2160873142257333
@@ -49,7 +49,7 @@ def _sums(row):
     else:
         s0 += -0.3941741381416129
     if x_balance <= -1.0849999999999997:
-        if x_income < 20.02000000000001 or x_income != x_income:
+        if not x_income >= 20.02000000000001:
             s0 += (0.1473959776495273 if x_income != x_income or x_balance != x_balance else 0.08465747762196402 + -0.0016573112889005427 * x_income + -0.038782979503859366 * x_balance)
         else:
             s0 += (0.01929336649393945 if x_income != x_income or x_balance != x_balance else -0.03337284830430414 + -0.0007356976935173648 * x_income + -0.033537324561800495 * x_balance)
@@ -58,7 +58,7 @@ def _sums(row):
     else:
         s0 += (-0.09502852076548152 if x_income != x_income or x_balance != x_balance else 0.11212881541598865 + -0.0048434934497137766 * x_income + -0.04758565626382219 * x_balance)
     if x_balance <= -1.0849999999999997:
-        if x_income < 20.02000000000001 or x_income != x_income:
+        if not x_income >= 20.02000000000001:
             s0 += (0.13183915031452972 if x_income != x_income or x_balance != x_balance else 0.07619173276740483 + -0.0014915804288116342 * x_income + -0.03490468150842041 * x_balance)
         else:
             s0 += (0.017364028192153484 if x_income != x_income or x_balance != x_balance else -0.03003556696135963 + -0.0006621279050066806 * x_income + -0.0301835926762752 * x_balance)

@@ -82,7 +82,7 @@ function tree3(x_balance, x_age) {
   if (x_balance > 1.9350000000000003) {
     return -1.0903675427661348;
   }
-  if (x_age <= 21.500000000000004 || x_age !== x_age) {
+  if (!(x_age > 21.500000000000004)) {
     return -1.1200534404692308;
   }
   if (x_balance < -2.684999999999999) {
@@ -95,7 +95,7 @@ function tree4(x_balance, x_age) {
   if (x_balance > 1.9350000000000003) {
     return -0.05424069865547465;
   }
-  if (x_age <= 21.500000000000004 || x_age !== x_age) {
+  if (!(x_age > 21.500000000000004)) {
     return -0.08472668976010217;
   }
   if (x_balance < -2.684999999999999) {
@@ -108,10 +108,10 @@ function tree5(x_balance, x_age) {
   if (x_balance <= -1.9699999999999998) {
     return -0.9358291441099289;
   }
-  if (x_age <= 29.500000000000004 || x_age !== x_age) {
+  if (!(x_age > 29.500000000000004)) {
     return -0.9867437786955462;
   }
-  if (x_balance <= 0.22000000000000003 || x_balance !== x_balance) {
+  if (!(x_balance > 0.22000000000000003)) {
     return -1.0493161551566588;
   }
   return -1.1145478446745734;
@@ -124,7 +124,7 @@ function tree6(x_balance, x_income, x_age) {
   if (x_income <= 13.385000000000002) {
     return 0.12903683323562695;
   }
-  if (x_age <= 29.500000000000004 || x_age !== x_age) {
+  if (!(x_age > 29.500000000000004)) {
     return 0.11451909154033864;
   }
   return -0.0058014832127070036;

@@ -39,7 +39,7 @@ function tree1(x_balance, x_income) {
   if (x_income > -1.0000000180025096e-35 && x_income <= 1.0000000180025095e-35 || x_income > 47.60500000000001 || x_income !== x_income) {
     return -0.4450706263411886;
   }
-  if (x_balance <= 1.8950000000000002 || x_balance !== x_balance) {
+  if (!(x_balance > 1.8950000000000002)) {
     return -0.3207755461919973;
   }
   return -0.41883984335874386;
@@ -52,7 +52,7 @@ function tree2(x_balance, x_income) {
   if (x_income > -1.0000000180025096e-35 && x_income <= 1.0000000180025095e-35 || x_income > 47.60500000000001 || x_income !== x_income) {
     return -0.14083535517446508;
   }
-  if (x_balance <= 2.85 || x_balance !== x_balance) {
+  if (!(x_balance > 2.85)) {
     return -0.03688443390927332;
   }
   return -0.17544838384940076;
@@ -65,7 +65,7 @@ function tree3(x_balance, x_income) {
   if (x_income > -1.0000000180025096e-35 && x_income <= 1.0000000180025095e-35 || x_income > 47.60500000000001 || x_income !== x_income) {
     return -0.12675182117292513;
   }
-  if (x_balance <= 1.8950000000000002 || x_balance !== x_balance) {
+  if (!(x_balance > 1.8950000000000002)) {
     return -0.025281344384751034;
   }
   return -0.10867074812586244;

@@ -41,7 +41,7 @@ def _sums(row):
         s0 += -0.08219024916032425
     elif x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
         s0 += -0.4450706263411886
-    elif x_balance <= 1.8950000000000002 or x_balance != x_balance:
+    elif not x_balance > 1.8950000000000002:
         s0 += -0.3207755461919973
     else:
         s0 += -0.41883984335874386
@@ -49,7 +49,7 @@ def _sums(row):
         s0 += 0.1857569847844149
     elif x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
         s0 += -0.14083535517446508
-    elif x_balance <= 2.85 or x_balance != x_balance:
+    elif not x_balance > 2.85:
         s0 += -0.03688443390927332
     else:
         s0 += -0.17544838384940076
@@ -57,7 +57,7 @@ def _sums(row):
         s0 += 0.16718128629420934
     elif x_income > -1.0000000180025096e-35 and x_income <= 1.0000000180025095e-35 or x_income > 47.60500000000001 or x_income != x_income:
         s0 += -0.12675182117292513
-    elif x_balance <= 1.8950000000000002 or x_balance != x_balance:
+    elif not x_balance > 1.8950000000000002:
         s0 += -0.025281344384751034
     else:
         s0 += -0.10867074812586244

@@ -47,10 +47,6 @@ def _sums(row):
         x_colour = _text(x_colour, 1)
     if x_size != x_size:
         return None
-    return _tree1(x_size, x_colour)
-
-
-def _tree1(x_size, x_colour):
     if x_size <= -1.0 or x_size > 10.0:
         return 1.0, 'R1'
     if x_size > -1.0 and x_size <= 2.5:

@@ -61,14 +61,10 @@ def _sums(row):
         x_job = _text(x_job, 3)
     if x_job == x_job and x_job not in {'fixed', 'freelance', 'none', 'part-time', 'retired'}:
         return None
-    return _tree1(x_balance, x_job, x_age, x_income)
-
-
-def _tree1(x_balance, x_job, x_age, x_income):
     if x_balance <= -1.4249999540755087:
         if x_job in {'part-time'}:
             return 0.0, 1.0, 0.0, 'R1'
-        if x_age < 44.99999998069846 or x_age != x_age:
+        if not x_age >= 44.99999998069846:
             return 0.0, 0.8181818181818182, 0.18181818181818182, 'R2'
         return 1.0, 0.42857142857142855, 0.5714285714285714, 'R3'
     if x_job in {'none'}:

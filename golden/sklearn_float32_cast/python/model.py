@@ -53,10 +53,6 @@ def _sums(row):
     x_x0, = row
     if type(x_x0) is not float:
         x_x0 = _number(x_x0, 0)
-    return _tree1(x_x0)
-
-
-def _tree1(x_x0):
     if x_x0 < -2.49999988079071:
         return 0.0, 1.0, 0.0, 'R1'
     if x_x0 <= -0.9500000178813934:

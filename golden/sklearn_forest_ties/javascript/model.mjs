@@ -64,10 +64,10 @@ function tree1(x_balance, x_age, x_income) {
   if (x_balance < -0.4200000017881393) {
     return [0.08181818181818182, 0.3181818181818182, 0.6];
   }
-  if (x_age > 37.00000190734863 || x_age !== x_age) {
+  if (!(x_age <= 37.00000190734863)) {
     return [0.591304347826087, 0.26956521739130435, 0.1391304347826087];
   }
-  if (x_income < 23.65000057220459 || x_income !== x_income) {
+  if (!(x_income >= 23.65000057220459)) {
     return [0.07272727272727272, 0.5272727272727272, 0.4];
   }
   return [0.7, 0.15, 0.15];
@@ -88,7 +88,7 @@ function tree2(x_age, x_balance, x_income) {
 
 function tree3(x_age, x_balance, x_income) {
   if (x_age < 31.50000095367432) {
-    if (x_balance <= 1.5699999928474426 || x_balance !== x_balance) {
+    if (!(x_balance > 1.5699999928474426)) {
       return [0.06382978723404255, 0.0851063829787234, 0.851063829787234];
     }
     return [0.47368421052631576, 0.3684210526315789, 0.15789473684210525];
@@ -101,7 +101,7 @@ function tree3(x_age, x_balance, x_income) {
 
 function tree4(x_income, x_balance) {
   if (x_income < 23.65000057220459) {
-    if (x_balance < 0.2900000065565109 || x_balance !== x_balance) {
+    if (!(x_balance >= 0.2900000065565109)) {
       return [0.043859649122807015, 0.35964912280701755, 0.5964912280701754];
     }
     return [0.3225806451612903, 0.4838709677419355, 0.1935483870967742];

@@ -41,10 +41,6 @@ def _sums(row):
     if type(row) is not list and hasattr(row, "keys"):
         row = [None]
     x_x0, = row
-    return _tree1()
-
-
-def _tree1():
     return 2.5, 'R1'
 
 

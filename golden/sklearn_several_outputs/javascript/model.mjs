@@ -37,7 +37,7 @@ function sums(row) {
 }
 
 function tree1(x_income, x_balance) {
-  if (x_income < 59.17000007629395 || x_income !== x_income) {
+  if (!(x_income >= 59.17000007629395)) {
     if (x_balance <= -0.6949999630451204) {
       return [0.981273059119292, 3.3661496000807856];
     }
@@ -50,7 +50,7 @@ function tree1(x_income, x_balance) {
 }
 
 function tree2(x_income, x_balance) {
-  if (x_income < 47.10500144958496 || x_income !== x_income) {
+  if (!(x_income >= 47.10500144958496)) {
     if (x_balance <= -5.020000219345093) {
       return [3.2236520862919726, 10.495086211794398];
     }

@@ -37,7 +37,7 @@ def _sums(row):
     if type(x_balance) is not float:
         x_balance = _number(x_balance, 2)
     s0, s1 = 0.0, 0.0
-    if x_income < 59.17000007629395 or x_income != x_income:
+    if not x_income >= 59.17000007629395:
         if x_balance <= -0.6949999630451204:
             s0 += 0.981273059119292
             s1 += 3.3661496000807856
@@ -50,7 +50,7 @@ def _sums(row):
     else:
         s0 += -3.934286735474603
         s1 += 15.47861211693141
-    if x_income < 47.10500144958496 or x_income != x_income:
+    if not x_income >= 47.10500144958496:
         if x_balance <= -5.020000219345093:
             s0 += 3.2236520862919726
             s1 += 10.495086211794398
