@@ -56,12 +56,14 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     moved: list[Path] = []
     try:
         for path, draft in drafts.items():
+            if path.exists() and not path.is_file():
+                raise RulecError(f"{path}: cannot be written: it is a folder, a device or a pipe")
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(contents[path])
             if path.is_file():
                 shutil.copymode(path, draft)
                 if len(contents) > 1:
-                    shutil.copy2(path, kept[path])
+                    shutil.copy2(path, kept[path], follow_symlinks=False)
         for path, draft in drafts.items():
             draft.replace(path)
             moved.append(path)
@@ -70,7 +72,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     finally:
         for path in moved if len(moved) < len(contents) else ():
             with suppress(OSError):
-                kept[path].replace(path) if kept[path].exists() else path.unlink()
+                kept[path].replace(path) if os.path.lexists(kept[path]) else path.unlink()
         for each in (*drafts.values(), *kept.values()):
             with suppress(OSError):
                 each.unlink()

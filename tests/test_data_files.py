@@ -207,6 +207,12 @@ READ = {
     "three decimals between commas": ("x,z\n7.125,1\n", "low"),
     "a named separator": ("sep=;\nx;Weight, kg;Height, cm\n1,5;2,5;3,5\n", "low"),
     "decimal commas alone": ("x\r\n1,5\r\n200,5\r\n7\r\n", "low high low"),
+    "decimal commas and a gap": ("x\n1,5e-05\nNA\n200,5\n", "low none high"),
+    "units in the headers": ("w, kg;h, m;x\n89,6;1,7;500\n", "high"),
+    "a title with gaps": ("Loans,June,2026,\nid,a,b,x\n1,2,3,4\n", "low"),
+    "a title and a date": (sheet([["Loans", None, "June"], ["id", "w", "x"], [1, 2, 3]]), "low"),
+    "a year as title": (sheet([[2026], ["id", "w", "x"], [1, 2, 3]], ["A1:C1"]), "low"),
+    "a column of bytes": (pd.DataFrame({"x": [1], "hash": [b"\xb5"]}).to_parquet(), "low"),
     "a margin": (sheet([["Title"], [None, None, "id", "x"], [None, None, 1, 500]]), "high"),
     "merged down": (sheet([["id", "x"], [1, 500], [2], [3]], ["B2:B3"]), "high high none"),
     "merged across": (sheet([["Title"], ["id", "w", "x"], [1, 5]], ["A1:C1", "B3:C3"]), "low"),
@@ -216,6 +222,14 @@ REFUSED = {
     "thousands points": ("id;x\n1;1.500\n2;950\n", "line 2, column 'x': '1.500'.*two ways"),
     "thousands commas": ("id;x\n1;1,500\n2;950\n", "line 2, column 'x': '1,500'.*two ways"),
     "thousands beside tabs": ("z\tx\n0,5\t1.500\n", "two ways"),
+    "thousands beside both marks": ("z\tx\n3.605,83\t1.500\n-\t950\n", "two ways"),
+    "thousands beside a day": ("day;x\n15.01;1.500\n", "two ways"),
+    "thousands as text in a sheet": (sheet([["z", "x"], ["3,5%", "1.500"]]), "two ways"),
+    "two files joined": ("id,x\n1,2\nid,x\n3,4\n", "line 3 repeats the header"),
+    "an array formula": (
+        rewritten(FORMULA, (ZERO[0], b"<v>7</v>"), (b"<f>", b'<f t="array" ref="B2:B3">')),
+        "cell B2: the formula has no saved",
+    ),
     "an open quote": ('id,x\n1,2\n"3,4\n5,6\n7,8\n', "line 3: .*quotes"),
     "a long cell": (f"id,x\n1,{'1' * 130_000}x\n", r"'1{60}\.\.\.' is not a plain number"),
     "a formula with no value": (FORMULA, "cell B2: the formula has no saved value"),
@@ -247,6 +261,16 @@ def test_a_file_that_could_be_misread_is_refused(name, tmp_path):
 def test_an_empty_row_is_not_left_out_in_silence(content, tmp_path):
     answers, said = levels(content, tmp_path)
     assert answers == "low high" and re.search("left out 1 empty row, the first on .* 3", said)
+
+
+def test_a_header_of_two_rows_height_is_no_row(tmp_path):
+    assert levels(sheet([["id", "x"], [], [1, 500]], ["A1:A2", "B1:B2"]), tmp_path)[0] == "high"
+
+
+def test_a_later_part_can_put_a_decimal_point_in_doubt(tmp_path, monkeypatch):
+    monkeypatch.setattr("rulec.formats.data._PART_CELLS", 4)
+    with pytest.raises(rulec.RulecError, match=r"line 2, column 'x'.*two ways"):
+        levels("x\tz\n1.500\t1\n" + "7\t1\n" * 5 + "7\t2,5\n", tmp_path)
 
 
 def test_parquet_keeps_the_types_that_it_declares(tmp_path):

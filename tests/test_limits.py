@@ -78,7 +78,7 @@ PAST = {
     "deep.toml": ("a = " + "[" * limits.MIB, "deeper than 32"),
     "key.toml": ("a" + ".a" * limits.MIB + " = 1", "deeper than 32"),
     "deep.json": ('{"format": "rulec-model", "features": ' + "[" * limits.MIB, "recursion limit"),
-    "other.json": ('{"learner": ' + "[" * limits.MIB, "is not valid JSON"),
+    "other.json": ('{"learner": ' + "[" * limits.MIB, "while decoding a JSON array"),
     "deep.ubj": ("{i\x01a" + "[" * limits.MIB, "deeper than 32"),
     "cyclic.json": (relinked(0), "must be later nodes"),
     "loose.json": (relinked(10**18), "must be later nodes"),
@@ -131,13 +131,27 @@ def test_a_write_that_stops_leaves_the_earlier_files_whole(failure, tmp_path, mo
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_file_that_cannot_be_replaced_puts_the_others_back(tmp_path):
-    write_files({tmp_path / "a": b"old"})
-    (tmp_path / "c").mkdir()
-    with pytest.raises(rulec.RulecError, match="c: cannot be written"):
-        write_files({tmp_path / name: b"new" for name in "abc"})
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "c"]
-    assert (tmp_path / "a").read_bytes() == b"old"
+def test_a_file_that_cannot_be_replaced_puts_the_others_back(tmp_path, monkeypatch):
+    write_files(before := {tmp_path / "a": b"old", tmp_path / "locked": b"old"})
+    replace = Path.replace
+
+    def failing(draft, path):
+        if path.name == "locked":
+            raise PermissionError
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", failing)
+    with pytest.raises(rulec.RulecError, match="locked: cannot be written"):
+        write_files({tmp_path / name: b"new" for name in ("a", "b", "locked")})
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="makes a pipe")
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(path := tmp_path / "pipe")
+    with pytest.raises(rulec.RulecError, match="a device or a pipe"):
+        write_files({path: b"new"})
+    assert path.is_fifo()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs modes")

@@ -61,7 +61,9 @@ def test_two_classes():
     np.testing.assert_array_equal(curves.roc, metrics.roc_curve(bad, chance)[:2])
     area = metrics.auc(*curves.precision_recall)
     assert area == pytest.approx(metrics.average_precision_score(bad, chance))
-    np.testing.assert_allclose(curves.calibration, calibration_curve(bad, chance, n_bins=10, strategy="uniform")[::-1])
+    np.testing.assert_allclose(
+        curves.calibration, calibration_curve(bad, chance, n_bins=10, strategy="uniform")[::-1]
+    )
 
     leaves, every = tree.apply(NEW_NUMBERS), np.flatnonzero(tree.tree_.children_left < 0)
     for rule, leaf in zip(report.rules, every, strict=True):

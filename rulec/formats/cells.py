@@ -14,6 +14,7 @@ import numpy as np
 from rulec.deferred import pd
 from rulec.errors import RulecError, some
 from rulec.formats.column import Column, ColumnBuilder
+from rulec.formats.numbers import NUMBER
 from rulec.formats.sources import DataFile, Record, Records, records_of
 from rulec.formats.words import counted
 
@@ -85,6 +86,8 @@ def _columns(
         for line, row in batch.items():
             if len(row) != width:
                 _fit(line, row, header, found)
+            if row == header.names and width > 1 and not found.is_exact:
+                raise RulecError(f"{found.unit} {line} repeats the header; delete it")
         lines.extend(batch)
         for builder, cells in zip(builders, zip(*batch.values(), strict=True), strict=True):
             builder.extend(cells)
@@ -116,7 +119,9 @@ def _fit(line: int, row: list[str], header: _Header, found: Records) -> None:
 def _header(sample: list[Record], unit: str) -> _Header:
     width = max(Counter(_used(row) for _, row in sample).items(), key=lambda each: each[::-1])[0]
     margin = min(len(row) - _used(row[::-1]) for _, row in sample[len(sample) // 2 :])
-    line, row = next(each for each in sample if _is_header(each[1][margin:], width - margin))
+    (line, row), *below = (each for each in sample if _is_header(each[1][margin:], width - margin))
+    if below and _is_title(row[margin:width], below[0][1][margin:width]):
+        line, row = below[0]
     names = [name.strip() for name in row[: _used(row)]]
     if not names:
         raise RulecError("has no columns")
@@ -154,3 +159,9 @@ def _used(cells: list[str]) -> int:
 
 def _is_header(cells: list[str], width: int) -> bool:
     return _used(cells) >= width or 2 * sum(bool(cell.strip()) for cell in cells) > max(width, 2)
+
+
+def _is_title(cells: list[str], below: list[str]) -> bool:
+    """Whether it has gaps, where the row below is all words. A first column may lack a name."""
+    has_gaps = sum(bool(cell.strip()) for cell in cells[1:]) < len(below) - 1
+    return has_gaps and all(cell.strip() and not NUMBER.fullmatch(cell.strip()) for cell in below)

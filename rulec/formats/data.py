@@ -48,7 +48,9 @@ class Data:
     ) -> None:
         self.source = source
         self._columns, self.lines, self.empty_lines, separator = part or read_cells(source)
-        self._numbers = numbers or Numbers(separator, self._columns.values())
+        self._numbers = numbers or Numbers(separator)
+        with located(source):
+            self._numbers.meet(self._columns.values())
         self.near_categories: dict[tuple[str, str], NearCategory] = {}
         """Those that `for_model` has met, by feature and cell."""
 

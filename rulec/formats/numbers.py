@@ -22,7 +22,15 @@ NUMBER = re.compile(rf"{_SIGN}((\d+([.,]\d*)?|[.,]\d+)(e{_SIGN}\d+)?|inf|infinit
 DRESSED = re.compile(rf"\(?{_SIGN}[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
 """A number with thousands separators or a unit."""
 _TWO_WAYS = re.compile(rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}")
-_SAMPLE, _LONGEST_SHOWN = 200, 60
+_UNIT, _DAY = r"[^\w.,\n]{0,3}", r"(?!0\.)[0-3]?\d\.[01]?\d\b"
+_SHOWS = {
+    mark: re.compile(
+        rf"^{_UNIT}(?!{_TWO_WAYS.pattern}\b|{_DAY})\d[\d{other} \u00a0]*[{mark}]\d+{_UNIT}$", re.M
+    )
+    for mark, other in (".,", ",.")
+}
+"""A cell in which the mark cannot separate thousands, nor a day from a month."""
+_LONGEST_SHOWN = 60
 
 
 class Numbers:
@@ -32,25 +40,49 @@ class Numbers:
     the column has that mark where it cannot separate thousands, or if it is the file's mark.
     """
 
-    def __init__(self, separator: str | None, columns: Iterable[Column]) -> None:
-        self._usual = _usual_mark(separator, columns)
-        self._settled: dict[str, str] = {}
+    def __init__(self, separator: str | None) -> None:
+        self._separator, self._shown = separator, set[str]()
+        self._marks: dict[str, str] = {}
+        self._doubts: dict[str, RulecError] = {}
+        """For each column that has only the file's mark to go by."""
+
+    def meet(self, columns: Iterable[Column]) -> None:
+        """Note the marks in a part, before it is read."""
+        for column in columns:
+            text = "\n".join(column.cells)
+            for mark in _SHOWS.keys() - self._shown:
+                if mark in text and _SHOWS[mark].search(text):
+                    self._shown.add(mark)
+        for name, doubt in self._doubts.items():
+            if self._marks[name] != self._usual_mark:
+                raise doubt
+
+    @property
+    def _usual_mark(self) -> str | None:
+        """A point, unless there are signs of a language that separates thousands by it."""
+        if self._separator == ";":
+            return min(self._shown) if len(self._shown) == 1 else None
+        return None if "," in self._shown else "."
 
     def read(self, column: Column) -> pd.Series[Any]:
         column = column.stripped()
         values = plain_numbers(column.cells) or [_number(column, cell) for cell in column.cells]
-        self._settle(column)
-        return column.spread(values, np.float64)
-
-    def _settle(self, column: Column) -> None:
         text = "".join(column.cells)
         for mark in sorted(filter(text.__contains__, ".,"), key=text.count, reverse=True):
-            first = next(cell for cell in column.cells if mark in cell)
-            settled = self._settled.get(column.name)
-            if settled is None and (mark == self._usual or _is_shown(mark, column.cells)):
-                self._settled[column.name] = mark
-            elif settled != mark:
+            self._settle(column, mark)
+        return column.spread(values, np.float64)
+
+    def _settle(self, column: Column, mark: str) -> None:
+        first, name = next(cell for cell in column.cells if mark in cell), column.name
+        if self._marks.get(name, mark) != mark:
+            raise _unclear(column, first)
+        if any(mark in cell and not _TWO_WAYS.fullmatch(cell) for cell in column.cells):
+            self._doubts.pop(name, None)
+        elif name not in self._marks:
+            if mark != self._usual_mark:
                 raise _unclear(column, first)
+            self._doubts[name] = _unclear(column, first)
+        self._marks[name] = mark
 
 
 def plain_numbers(cells: list[str]) -> list[float] | None:
@@ -67,25 +99,6 @@ def _number(column: Column, cell: str) -> float:
     if (word := cell.casefold()) in MISSING or word in TRUTH:
         return TRUTH.get(word, np.nan)
     raise _unclear(column, cell)
-
-
-def _usual_mark(separator: str | None, columns: Iterable[Column]) -> str | None:
-    """A point, unless there are signs of a language that separates thousands by it."""
-    samples = ([cell.strip() for cell in each.cells[:_SAMPLE]] for each in columns)
-    numeric = [
-        cell
-        for cells in samples
-        if all(NUMBER.fullmatch(cell) or cell.casefold() in MISSING for cell in cells)
-        for cell in cells
-    ]
-    shown = [mark for mark in ".," if _is_shown(mark, numeric)]
-    if separator == ";":
-        return shown[0] if len(shown) == 1 else None
-    return None if separator and "," in shown else "."
-
-
-def _is_shown(mark: str, cells: Iterable[str]) -> bool:
-    return any(mark in cell and not _TWO_WAYS.fullmatch(cell) for cell in cells)
 
 
 def _unclear(column: Column, cell: str) -> RulecError:

@@ -17,6 +17,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 
 from rulec.errors import RulecError, located
 from rulec.files import reading
+from rulec.formats.numbers import MISSING, NUMBER
 from rulec.limits import LONGEST_LINE
 from rulec.optional import require
 
@@ -29,8 +30,6 @@ _SEPARATORS = ",;\t|"
 _SAMPLE, _SAMPLE_TEXT = 50, 100_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NAMED_SEPARATOR = re.compile(r'"?sep=([,;\t|])"?\1*\s*')
-_DECIMALS_ALONE = re.compile(r"[^,;\t|\r\n]+(?:[\r\n]+-?\d+(?:,\d+)?)+\s*")
-"""A file of one column, where a comma is no separator."""
 _ARROW_TEXT = re.compile(r"(dictionary<values=)?(large_)?(string|binary)")
 _SHEET = re.compile(r"(.*\.xls[xm])#(.+)", re.IGNORECASE)
 
@@ -127,7 +126,7 @@ def _delimited(lines: Iterator[str]) -> Records:
         size += len(line)
     if named := _NAMED_SEPARATOR.fullmatch(start[0] if start else ""):
         separator, start[0] = named[1], "\n"
-    elif _DECIMALS_ALONE.fullmatch(text := "".join(start)) and "," in text:
+    elif _is_one_column_with_commas(start):
         separator = ";"
     else:
         separator = max(_SEPARATORS, key=lambda each: _regularity(start, each))
@@ -135,6 +134,15 @@ def _delimited(lines: Iterator[str]) -> Records:
     is_spaced = re.search(rf'(^|{re.escape(separator)}) +"', "".join(start), re.MULTILINE)
     rows = _split(chain(start, lines), separator, skipinitialspace=bool(is_spaced), strict=True)
     return Records(rows, separator)
+
+
+def _is_one_column_with_commas(lines: list[str]) -> bool:
+    cells = [line.strip() for line in lines]
+    return (
+        any("," in cell for cell in cells[1:])
+        and set(cells[0]).isdisjoint(_SEPARATORS)
+        and all(NUMBER.fullmatch(c) or c.strip('"').casefold() in MISSING for c in cells[1:])
+    )
 
 
 def _split(lines: Iterable[str], separator: str, **dialect: bool) -> Iterator[Record]:
@@ -147,11 +155,12 @@ def _split(lines: Iterable[str], separator: str, **dialect: bool) -> Iterator[Re
         raise RulecError(f"line {line + 1}: {error}; check its quotes") from None
 
 
-def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many of the first rows split into the same number of cells, and into how many."""
+def _regularity(lines: list[str], separator: str) -> tuple[int, bool, int]:
+    """How many of the first rows split alike. In a tie a comma loses, since cells hold those."""
     rows = _split((line[:_SAMPLE_TEXT] for line in lines), separator, skipinitialspace=True)
     widths = Counter(islice((len(cells) for _, cells in rows if "".join(cells).strip()), _SAMPLE))
-    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+    found = ((count, separator != ",", width) for width, count in widths.items() if width > 1)
+    return max(found, default=(0, False, 0))
 
 
 @contextmanager
@@ -193,4 +202,6 @@ def _text(value: object) -> str:
     """A number keeps every bit."""
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
-    return "" if value is None else value.decode() if isinstance(value, bytes) else str(value)
+    elif isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    return "" if value is None else str(value)

@@ -32,8 +32,9 @@ def sheet_rows(file: BinaryIO, wanted: str | None) -> Iterator[list[object]]:
             if (area := waiting.pop()).min_col <= len(row):
                 running.append((area, row[area.min_col - 1]))
         running = [each for each in running if each[0].max_row >= number]
-        for area, value in running:
-            last = area.max_col if isinstance(value, int | float) else area.min_col
+        filled = len(row) - row.count(None)  # 0 in a tall row's lower half; 1 in a title.
+        for area, value in running if filled else ():
+            last = area.max_col if filled > 1 and isinstance(value, int | float) else area.min_col
             row += [None] * (last - len(row))
             row[area.min_col - 1 : last] = [value] * (last + 1 - area.min_col)
         yield row
@@ -64,7 +65,7 @@ def _is_filled(sheet: Any) -> bool:
 
 def _merged(archive: ZipFile, sheet: Any) -> Iterator[CellRange]:
     """openpyxl shows neither these nor a formula without a value, unless it holds every cell."""
-    # XlsxWriter saves 0 for each formula, and marks the workbook to be calculated when opened.
+    # XlsxWriter saves 0 for each result, and marks the workbook to be calculated when opened.
     is_marked = re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml"))
     with archive.open(sheet._worksheet_path) as source:
         for _, element in iterparse(source):
@@ -74,7 +75,8 @@ def _merged(archive: ZipFile, sheet: Any) -> Iterator[CellRange]:
             elif kind == "row":
                 for cell in element.iterfind("*/{*}f/.."):
                     value = cell.findtext("{*}v")
-                    if (is_marked and value == "0") or not (value or cell.get("t") == "str"):
+                    is_stand_in = value == "0" or cell.find("{*}f[@t='array']") is not None
+                    if (is_marked and is_stand_in) or not (value or cell.get("t") == "str"):
                         raise RulecError(
                             f"cell {cell.get('r')}: the formula has no saved value; "
                             "calculate the workbook in a spreadsheet, and save it"
