@@ -22,15 +22,17 @@ NUMBER = re.compile(rf"{_SIGN}((\d+([.,]\d*)?|[.,]\d+)(e{_SIGN}\d+)?|inf|infinit
 DRESSED = re.compile(rf"\(?{_SIGN}[$€£]?\s?\d[\d.,' \u00a0\u202f]*\s?[%$€£)]?")
 """A number with thousands separators or a unit."""
 _TWO_WAYS = re.compile(rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}")
-_UNIT, _DAY = r"[^\w.,\n]{0,3}", r"(?!0\.)[0-3]?\d\.[01]?\d\b"
-_SHOWS = {
-    mark: re.compile(
-        rf"^{_UNIT}(?!{_TWO_WAYS.pattern}\b|{_DAY})\d[\d{other} \u00a0]*[{mark}]\d+{_UNIT}$", re.M
-    )
-    for mark, other in (".,", ",.")
-}
-"""A cell in which the mark cannot separate thousands, nor a day from a month."""
 _LONGEST_SHOWN = 60
+
+
+def _showing(mark: str, other: str) -> re.Pattern[str]:
+    """A cell in which `mark` cannot separate thousands, nor a day from a month."""
+    unit, day = r"[^\w.,\n]{0,3}", r"(?!0\.)[0-3]?\d\.[01]?\d\b"
+    thousands, number = rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}\b", rf"\d[\d{other} \u00a0]*[{mark}]\d+"
+    return re.compile(rf"^{unit}(?!{thousands}|{day}){number}{unit}$", re.MULTILINE)
+
+
+_SHOWS = {".": _showing(".", ","), ",": _showing(",", ".")}
 
 
 class Numbers:
