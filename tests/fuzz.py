@@ -1,7 +1,7 @@
 """Damaged files for each parser: `python -m tests.fuzz SECONDS [PARSER ...]`.
 
 A file must be read, or be refused with a `RulecError`, and quickly. One that is not is saved in
-`tests/fuzzed`, where `test_limits.py` tries it from then on. SECONDS is processor time for each.
+`build/fuzzed`, to be made a case in `test_limits.py`. SECONDS is processor time for each.
 """
 
 import json
@@ -25,7 +25,7 @@ from rulec.formats.sources import DataFile
 from rulec.recipe import read_recipe
 from tests.support import ROOT, applicants, verdicts
 
-FOUND = ROOT / "tests" / "fuzzed"
+FOUND = ROOT / "build" / "fuzzed"
 SUFFIXES = {
     "model": ".json",
     "rules": ".rules",
@@ -177,7 +177,7 @@ def fuzz(parser, seconds, folder):
             ][-1:]
             if (key := (type(error), *(each[:2] for each in place))) not in places:
                 places.add(key)
-                FOUND.mkdir(exist_ok=True)
+                FOUND.mkdir(parents=True, exist_ok=True)
                 (FOUND / (name := f"{parser}-{zlib.crc32(content):08x}{path.suffix}")).write_bytes(
                     content
                 )

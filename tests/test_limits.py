@@ -109,12 +109,6 @@ def test_a_damaged_file_is_read_or_refused(parser, tmp_path):
     assert read == {True, False}
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("path", sorted(fuzz.FOUND.glob("*")), ids=lambda path: path.name)
-def test_what_fuzzing_found_raises_nothing_but_a_refusal(path):
-    assert fuzz.attempt(path.name.partition("-")[0], path) in (True, False)
-
-
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
 def test_a_write_that_stops_leaves_the_earlier_files_whole(failure, tmp_path, monkeypatch):
     write_files(before := {tmp_path / "a": b"old", tmp_path / "b": b"old"})
