@@ -52,7 +52,7 @@ def measure_drift(outline: Outline, where: Flags) -> Drift | None:
             max(each.rows, 0.5) / total for each, total in zip((old, new), totals, strict=True)
         )
         shares = Tally(0, totals[0], old.rows), Tally(0, totals[1], new.rows)
-        moved = ["coverage"] * _differ(*shares)
+        moved = ["coverage"] if _differ(*shares) else []
         if outline.audited.output.classes and _differ(old, new):
             moved.append(outline.audited.rate_name)
         name = leaf.id or "" if outline.decides else f"leaf {number + 1}"

@@ -118,14 +118,14 @@ def _fit(line: int, row: list[str], header: _Header, found: Records) -> None:
 
 def _header(sample: list[Record], unit: str) -> _Header:
     width = max(Counter(_used(row) for _, row in sample).items(), key=lambda each: each[::-1])[0]
-    margin = min(len(row) - _used(row[::-1]) for _, row in sample[len(sample) // 2 :])
+    margin = min(_margin(row) for _, row in sample[len(sample) // 2 :])
     (line, row), *below = (each for each in sample if _is_header(each[1][margin:], width - margin))
     if below and _is_title(row[margin:width], below[0][1][margin:width]):
         line, row = below[0]
     names = [name.strip() for name in row[: _used(row)]]
     if not names:
         raise RulecError("has no columns")
-    margin = min(margin, len(names) - _used(names[::-1]))
+    margin = min(margin, _margin(names))
     for name, times in Counter(names[margin:]).items():
         if times > 1:
             places = [str(place) for place, each in enumerate(names, start=1) if each == name]
@@ -155,6 +155,11 @@ def write_cells(
 def _used(cells: list[str]) -> int:
     """The number of cells up to the last that is filled."""
     return max((place for place, cell in enumerate(cells, start=1) if cell.strip()), default=0)
+
+
+def _margin(cells: list[str]) -> int:
+    """The number of cells before the first that is filled."""
+    return len(cells) - _used(cells[::-1])
 
 
 def _is_header(cells: list[str], width: int) -> bool:

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, BinaryIO, NamedTuple
 
@@ -86,14 +87,18 @@ class Data:
         names, values = self.find([each.name for each in model.features]), dict[str, Any]()
         for index, (feature, name) in enumerate(zip(model.features, names, strict=True)):
             column = self._columns[name]
+            if feature.is_text:
+                categories = categories_of(column, feature)
+                values[feature.name] = column.spread(categories)
+                if index in model.used_inputs:
+                    self._note_near(column, categories, feature)
+                continue
             try:
-                values[feature.name] = self._read(column, feature if feature.is_text else None)
+                values[feature.name] = self._read(column)
             except RulecError:
                 if index not in model.unused_features:
                     raise
                 values[feature.name] = np.nan
-            if feature.is_text and index in model.used_inputs:
-                self._note_near(column, feature)
         return pd.DataFrame(values, self.lines)
 
     def _read(self, column: Column, categories: Feature | None = None) -> pd.Series[Any]:
@@ -102,8 +107,8 @@ class Data:
         with located(self.source):
             return self._numbers.read(column)
 
-    def _note_near(self, column: Column, feature: Feature) -> None:
-        found = zip(column.cells, categories_of(column, feature), column.counts(), strict=True)
+    def _note_near(self, column: Column, categories: list[Any], feature: Feature) -> None:
+        found = zip(column.cells, categories, column.counts(), strict=True)
         near = Counter[tuple[str, str]]()
         for cell, category, rows in found:
             if cell != category and category in feature.codes:
@@ -173,7 +178,7 @@ class Data:
             try:
                 columns[name] = as_it_looks(column, self._numbers)
             except RulecError as error:
-                columns[name] = column.spread([cell.strip() or None for cell in column.cells])
+                columns[name] = as_it_looks(replace(column, is_text=True), self._numbers)
                 unread[name] = str(error)
         return pd.DataFrame(columns).drop(columns="", errors="ignore").infer_objects(), unread
 

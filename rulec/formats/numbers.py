@@ -69,6 +69,10 @@ class Numbers:
     def read(self, column: Column) -> pd.Series[Any]:
         column = column.stripped()
         values = plain_numbers(column.cells) or [_number(column, cell) for cell in column.cells]
+        return self.accept(column, values)
+
+    def accept(self, column: Column, values: list[float]) -> pd.Series[Any]:
+        """The values of a stripped column's cells, unless its decimal mark is in doubt."""
         text = "".join(column.cells)
         for mark in sorted(filter(text.__contains__, ".,"), key=text.count, reverse=True):
             self._settle(column, mark)

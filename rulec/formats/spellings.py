@@ -35,8 +35,11 @@ def as_it_looks(column: Column, numbers: Numbers) -> pd.Series[Any]:
     column = column.stripped()
     if column.is_text:
         return column.spread([cell or None for cell in column.cells])
-    if not _CODE.search("\n".join(column.cells)) and _is_numeric(column):
-        return numbers.read(column)
+    if not _CODE.search("\n".join(column.cells)):
+        if values := plain_numbers(column.cells):
+            return numbers.accept(column, values)
+        if _is_numeric(column):
+            return numbers.read(column)
     words = [cell.casefold() for cell in column.cells]
     if set(words) - MISSING <= TRUTH.keys():
         return column.spread(list(map(TRUTH.get, words)))
@@ -45,8 +48,6 @@ def as_it_looks(column: Column, numbers: Numbers) -> pd.Series[Any]:
 
 
 def _is_numeric(column: Column) -> bool:
-    if plain_numbers(column.cells):
-        return True
     present = {cell for cell in column.cells if cell.casefold() not in MISSING}
     words = {cell for cell in present if not (NUMBER.fullmatch(cell) or DRESSED.fullmatch(cell))}
     rows = sum(n for cell, n in zip(column.cells, column.counts(), strict=True) if cell in words)

@@ -87,7 +87,7 @@ class Verifier:
 
     def _servers(self, results: tuple[Result, ...]) -> list[str]:
         """Which targets ran on the user's own servers; or that none did, though some might have."""
-        ran = {each.target for each in results if each.target.startswith("sql") and each.rows}
+        ran = {each.target for each in results if each.rows}
         if used := [title for each in self.databases if (title := f"sql:{each}") in ran]:
             return [f"{title} is checked on your server." for title in used]
         has_sql = any(each.target.startswith("sql") for each in results)

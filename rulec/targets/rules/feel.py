@@ -75,7 +75,9 @@ def _numbers(region: Numbers) -> list[str]:
         return ["-" if region.missing else "not(null)"]
     spans = list(map(comparisons, region.spans))
     intervals = [_interval(*each) for each in spans if len(each) == 2]
-    rest = [_compare(*each) for each in spans if len(each) == 1] + ["null"] * region.missing
+    rest = [_compare(*each) for each in spans if len(each) == 1]
+    if region.missing:
+        rest.append("null")
     return intervals + ([", ".join(rest)] if rest else [])
 
 
