@@ -1,7 +1,5 @@
 """Generated files, and the manifest that tells `verify` how to call them."""
 
-import zlib
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from rulec.errors import located
 from rulec.files import PathLike, read_bytes, read_text, reading, write_files
+from rulec.formats.checksums import code_checksum, file_checksum, table_crc
 from rulec.formats.glossary import Glossary
 from rulec.formats.schema import checked
 from rulec.ir import Label, Model
@@ -20,11 +19,6 @@ MANIFEST_SUFFIX = ".rulec.json"
 MOST_REASONS = 4
 UNDECIDED = -2
 """The class that an integer header gives for a near tie, if it was asked not to settle them."""
-
-
-def checksum(content: bytes) -> int:
-    """Of a text file, whatever git or an editor did to its line endings and its byte-order mark."""
-    return zlib.crc32(content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n"))
 
 
 class _Record(BaseModel):
@@ -75,12 +69,26 @@ class ReasonsBasis(_Record):
     """The rows in each leaf, for a model that keeps none."""
 
 
+class Checksums(_Record):
+    """Of one file, as it was written."""
+
+    file: str
+    code: str
+    """Without comments and spacing."""
+
+    @staticmethod
+    def of(name: str, content: bytes, dialect: str | None) -> "Checksums":
+        return Checksums(file=file_checksum(content), code=code_checksum(name, content, dialect))
+
+
 class Manifest(_Record):
     version: Literal[1] = 1
     target: Annotated[str, Field(pattern=r"^[\w-]+$")]
     name: Annotated[str, Field(pattern=r"^\w+$")]
     fingerprint: str
     files: tuple[Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")], ...]
+    checksums: dict[str, Checksums] = {}
+    """By file. The first release recorded none, except for a rule table's in `details`."""
     signature: Signature
     fixed_point: FixedPoint | None = None
     reasons: ReasonsBasis | None = None
@@ -93,9 +101,22 @@ class Manifest(_Record):
         with located(path), checked():
             return Manifest.model_validate_json(text)
 
-    def is_unedited(self, folder: Path) -> bool:
-        """For a rule table: whether its file is still as it was written."""
-        return checksum(read_bytes(folder / self.files[0])) == self.details.get("checksum")
+    def is_unedited(self, path: Path) -> bool:
+        """Whether one of its files is known to be as it was written, comments included."""
+        if recorded := self.checksums.get(path.name):
+            return file_checksum(read_bytes(path)) == recorded.file
+        return table_crc(read_bytes(path)) == self.details.get("checksum")
+
+    def edited_code(self, folder: Path) -> list[str]:
+        """The files that are known to have changed in more than comments and spacing."""
+        dialect = self.details.get("dialect")
+        return [
+            name
+            for name in self.files
+            if (recorded := self.checksums.get(name))
+            and not self.is_unedited(folder / name)
+            and code_checksum(name, read_bytes(folder / name), dialect) != recorded.code
+        ]
 
     @property
     def title(self) -> str:

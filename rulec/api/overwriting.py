@@ -35,7 +35,7 @@ def spare_edited_table(files: Files, folder: Path) -> None:
         return
     (path, manifest), old = files.placed(folder), None
     with suppress(RulecError):
-        if Manifest.read(manifest).is_unedited(folder):
+        if Manifest.read(manifest).is_unedited(path):
             return
     with suppress(RulecError):
         old = open_table(path)

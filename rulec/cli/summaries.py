@@ -19,6 +19,7 @@ _STYLES = {
     Status.AGREES: "green",
     Status.DIFFERS: "red",
     Status.STALE: "red",
+    Status.EDITED: "red",
     Status.NOT_RUN: "yellow",
     Status.FAILED: "red",
 }
@@ -80,7 +81,7 @@ def _details(result: Result) -> str:
 def exit_status(report: Report, *, strict: bool = True) -> Exit:
     """Unless `strict`, a toolchain that this machine lacks is no failure."""
     statuses = {each.status for each in report.results}
-    if statuses & {Status.DIFFERS, Status.STALE}:
+    if statuses & {Status.DIFFERS, Status.STALE, Status.EDITED}:
         return Exit.FINDING
     undone = Status.FAILED in statuses or (strict and Status.NOT_RUN in statuses)
     return Exit.UNDONE if undone else Exit.OK

@@ -28,6 +28,10 @@ class Answers:
     """The codes of a declined row's reasons, and then None."""
     echoes: Mapping[str, Floats] = field(default_factory=dict)
     """The predictions again, from each other entry point of a target."""
+    faults: tuple[str, ...] = ()
+    """Sentences on what a runner itself found wrong, such as a helper function's result."""
+    not_run: tuple[str, ...] = ()
+    """Sentences that name each path of the files which the runner could not run."""
 
     @property
     def valid(self) -> Flags:

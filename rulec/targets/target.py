@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from rulec.artifact import Files, FixedPoint, Manifest, Signature
+from rulec.artifact import Checksums, Files, FixedPoint, Manifest, Signature
 from rulec.attribution.reasons import Reasons
 from rulec.errors import located, some
 from rulec.evaluate import Evaluator
@@ -71,6 +71,10 @@ class Job:
             name=self.name,
             fingerprint=self.fingerprint,
             files=tuple(contents),
+            checksums={
+                name: Checksums.of(name, content, details.get("dialect"))
+                for name, content in contents.items()
+            },
             signature=signature or Signature.of(self.model),
             fixed_point=fixed_point,
             reasons=reasons.basis if reasons else None,

@@ -13,6 +13,8 @@ class Status(StrEnum):
     DIFFERS = "differs"
     STALE = "stale"
     """No row differs, but the files come from another model."""
+    EDITED = "edited"
+    """No row differs, but the code is not what `compile` wrote."""
     NOT_RUN = "not run"
     """This machine lacks the toolchain."""
     FAILED = "failed"

@@ -30,9 +30,10 @@ Found = list[tuple[Path, Manifest]]
 """Folders, and the manifest of a target in each."""
 
 _STALE = "The files were compiled from another model; compile again."
-_MISREAD = "rulec's reading of the model also differs from its library; see docs/models.md."
+_MISREAD = "rulec's reading of the model also differs from its library; please report this."
 _WIDENED = "float32 columns were widened first. Given float32, the library may answer differently."
 _EDITED = "The files differ from the model: they were edited, or rulec compiled them wrongly."
+_UNRECORDED = "The manifest has no checksums, so the code was not checked for edits; compile again."
 
 
 def find_targets(folder: Path) -> Found:
@@ -48,6 +49,24 @@ def find_targets(folder: Path) -> Found:
                 f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
             )
     return [(path.parent, Manifest.read(path)) for path in paths]
+
+
+def _with_edits(result: Result, manifest: Manifest) -> Result:
+    """Edited code is a finding even if no row differs: no probe finds a rule the model lacks."""
+    if not manifest.checksums:
+        return replace(result, notes=(*result.notes, _UNRECORDED))
+    if not all((result.folder / name).is_file() for name in manifest.files):
+        return result
+    if not (edited := manifest.edited_code(result.folder)):
+        return result
+    note = (
+        f"The code of {listed(edited)} is not what rulec compile wrote, so rows that were not "
+        "tried may differ. Make the change in the model or in a template, and compile again."
+    )
+    is_clear = result.status in (Status.AGREES, Status.NOT_RUN)
+    return replace(
+        result, status=Status.EDITED if is_clear else result.status, notes=(*result.notes, note)
+    )
 
 
 @dataclass
@@ -74,7 +93,9 @@ class Verifier:
         if len(views) == len(found):
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
         results = tuple(
-            self._check(at, m, m.fingerprint in ours) for at, m in found if m.target not in views
+            _with_edits(self._check(at, m, m.fingerprint in ours), m)
+            for at, m in found
+            if m.target not in views
         )
         notes = [
             f"Did not run {each}, which is a view; compile --check covers it." for each in views
@@ -100,8 +121,8 @@ class Verifier:
     def _is_table(self, folder: Path, manifest: Manifest) -> bool:
         """Whether the model is this rule table, unedited, which has its own fingerprint."""
         with suppress(RulecError):
-            if manifest.target in ("rules", "csv") and manifest.is_unedited(folder):
-                path = folder / manifest.files[0]
+            path = folder / manifest.files[0]
+            if manifest.target in ("rules", "csv") and manifest.is_unedited(path):
                 return fingerprint(read_table(path, read_text(path)).model()) == self.fingerprint
         return False
 
@@ -141,14 +162,17 @@ class Verifier:
         )
         if isinstance(got, Simulated):
             result = replace(result, remark=got.remark, footprint=got.footprint)
+        result = replace(result, notes=(*got.faults, *got.not_run))
         if result.mismatches:
             note = _STALE if not current else _MISREAD if trial.misreading else _EDITED
             return replace(
-                result, first_mismatch=trial.first_mismatch(got, comparison), notes=(note,)
+                result,
+                first_mismatch=trial.first_mismatch(got, comparison),
+                notes=(note, *result.notes),
             )
         if not current:  # Probes come from this model, so they can miss what the other one does.
             return replace(result, status=Status.STALE, notes=(_STALE,))
-        return replace(result, status=Status.AGREES)
+        return result if got.faults else replace(result, status=Status.AGREES)
 
     def _trial(self, grid: Grid | None) -> Trial:
         if grid not in self._trials:

@@ -89,6 +89,16 @@ def is_spreadsheet(text: str) -> bool:
 
 
 def read_spreadsheet(text: str) -> Document:
+    sheet = _read_sheet(text)
+    return read_document(sheet.text(), sheet.place)
+
+
+def spreadsheet_as_text(text: str) -> str:
+    """The same table as a `.rules` file would hold it."""
+    return _read_sheet(text).text()
+
+
+def _read_sheet(text: str) -> "_Sheet":
     if not (found := _SEPARATOR.search(text)):
         raise RulecError(
             "is not a rule table: no row has the headings in the order table, inputs, then, comment"
@@ -102,8 +112,7 @@ def read_spreadsheet(text: str) -> Document:
         raise RulecError(f"line {reader.line_num}: {error}; check its quotes") from None
     title = next((at for at, row in enumerate(rows) if _VERSION.match("".join(row))), 0)
     margin = next(at for at, cell in enumerate([*rows[title], "?"]) if cell)
-    sheet = _Sheet([*map(_as_comment, rows[:title]), *(row[margin:] for row in rows[title:])])
-    return read_document("".join(f"{line}\n" for line in sheet.lines()), sheet.place)
+    return _Sheet([*map(_as_comment, rows[:title]), *(row[margin:] for row in rows[title:])])
 
 
 def _as_comment(row: list[str]) -> list[str]:
@@ -120,6 +129,9 @@ class _Sheet:
     def place(self, row: int, column: int) -> str:
         before = [name for start, name in self.starts.get(row, {}).items() if start <= column]
         return f"row {row}, column {before[-1]}" if before else f"row {row}"
+
+    def text(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines())
 
     def lines(self) -> Iterator[str]:
         for number, row in enumerate(self.rows, start=1):

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from rulec.artifact import Files, Signature, checksum
+from rulec.artifact import Files, Signature
 from rulec.formats.rules.document import Document
 from rulec.formats.rules.reader import read_document
 from rulec.ir import Policy
@@ -57,7 +57,6 @@ class Listing:
         return self.job.files(
             {f"{self.job.name}.{suffix}": content},
             signature=signature.model_copy(update=changes),
-            checksum=checksum(content),
         )
 
 
