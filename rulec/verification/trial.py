@@ -44,10 +44,6 @@ class Trial:
         if data is not None:
             given, self.data_index = select(data, model.features), data.index
             self.frame = pd.concat([normalize(given, model), self.frame], ignore_index=True)
-            # The promise is about doubles, and a scaler would compute in a narrower column's type.
-            given = given.astype(
-                {n: float for n, kind in given.dtypes.items() if kind == "float32"}
-            )
         self.rows, self.moved_rows, self.relabelled_rows = encode(self.frame, model.features), 0, 0
         if grid:
             before, self.rows = self.rows, grid.snap(self.rows, model.features)

@@ -31,7 +31,6 @@ Found = list[tuple[Path, Manifest]]
 
 _STALE = "The files were compiled from another model; compile again."
 _MISREAD = "rulec's reading of the model also differs from its library; please report this."
-_WIDENED = "float32 columns were widened first. Given float32, the library may answer differently."
 _EDITED = "The files differ from the model: they were edited, or rulec compiled them wrongly."
 _UNRECORDED = "The manifest has no checksums, so the code was not checked for edits; compile again."
 
@@ -104,7 +103,7 @@ class Verifier:
         if with_reasons := [m.title for _, m in found if m.reasons and m.fingerprint in ours]:
             notes.append(f"Reason codes are compared too, in {listed(with_reasons)}.")
         truth = self.source.title() if self.source else "rulec's own evaluator"
-        return Report(truth, results, (*notes, *self._servers(results), *self._caveats()))
+        return Report(truth, results, (*notes, *self._servers(results)))
 
     def _servers(self, results: tuple[Result, ...]) -> list[str]:
         """Which targets ran on the user's own servers; or that none did, though some might have."""
@@ -113,10 +112,6 @@ class Verifier:
             return [f"{title} is checked on your server." for title in used]
         has_sql = any(each.target.startswith("sql") for each in results)
         return ["No target ran on the server given."] if self.databases and has_sql else []
-
-    def _caveats(self) -> list[str]:
-        narrow = self.source and self.data is not None and (self.data.dtypes == "float32").any()
-        return [_WIDENED] if narrow else []
 
     def _is_table(self, folder: Path, manifest: Manifest) -> bool:
         """Whether the model is this rule table, unedited, which has its own fingerprint."""
