@@ -23,7 +23,7 @@ def project(tmp_path_factory):
     done = command("train", "data.csv", "--label", "status", "-o", "loan.json", cwd=folder)
     assert done.returncode == 0, done.stderr
     assert "rows held out: accuracy" in done.stdout
-    assert "taken to be bad, the rarest" in done.stdout
+    assert "taken to be bad, by its name" in done.stdout
     rulec.compile(folder / "loan.json", "rules", name="own").write(folder / "rules")
     return folder
 

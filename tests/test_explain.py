@@ -169,8 +169,9 @@ def test_the_adverse_class_does_not_depend_on_the_batch():
     for batch in (declines[:1], declines):
         found = rulec.explain(tree, batch, label=None)
         assert (found.adverse, found.reasons, found.rule) == ("bad", named.reasons, named.rule)
-    even = DecisionTreeClassifier(max_depth=4, class_weight="balanced").fit(frame, status)
-    found = rulec.explain(even, declines[:1], label=["bad"])
+    even = DecisionTreeClassifier(max_depth=4, class_weight="balanced")
+    even.fit(frame, status.map({"bad": "A", "good": "B"}))
+    found = rulec.explain(even, declines[:1], label=["A"])
     assert (found.adverse, found.reasons) == (None, [])
     assert "favour" not in str(found)
 

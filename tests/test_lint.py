@@ -118,4 +118,5 @@ def test_a_slip_in_a_prohibited_name_does_not_pass(name, ok, tmp_path):
 
 def test_a_direction_needs_to_know_the_adverse_class(tmp_path):
     with pytest.raises(rulec.RulecError, match="--positive"):
-        linted(tmp_path, POLICY.replace(", positive bad", ""), monotone={"age": "decreasing"})
+        unnamed = POLICY.replace(", positive bad", "").replace("bad", "b").replace("good", "a")
+        linted(tmp_path, unnamed, monotone={"age": "decreasing"})

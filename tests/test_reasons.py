@@ -262,10 +262,10 @@ def test_refusals(models, changes, message):
         rulec.compile(models["tree"], "sql", **options("tree") | changes)
 
 
-def test_models_that_have_no_reasons_are_refused_by_name(models):
+def test_models_that_have_no_reasons_are_refused_by_name():
     linear = lightgbm.LGBMClassifier(n_estimators=2, linear_tree=True, verbose=-1)
     for model, positive, message in (
-        (models["booster"], None, "names no adverse class"),
+        (DecisionTreeClassifier(max_depth=1).fit(NUMBERS, RISK > -1), None, "--positive"),
         (rulec.CARTRegressor(max_depth=2).fit(FRAME, RISK), None, "gives numbers"),
         (linear.fit(NUMBERS, STATUS), "bad", "linear leaves"),
     ):

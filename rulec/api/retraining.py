@@ -11,6 +11,7 @@ from rulec.api.loading import LoadedModel, load
 from rulec.api.tabling import from_policy
 from rulec.deferred import pd
 from rulec.errors import RulecError
+from rulec.evaluate.adverse import with_adverse
 from rulec.evaluate.rows import Table, as_frame
 from rulec.formats.notation import Notation
 from rulec.passes.columns import find_columns
@@ -79,8 +80,6 @@ def distill(
         derived={name: Notation().formula(value) for name, value in teacher.ir.derived},
     )
     classes = sorted(set(answers[~held])) if output.classes else []
-    if output.positive in classes:
-        student.set_params(positive=output.positive)
     if len(classes) in (0, 2) and len(output.classes) in (
         0,
         2,
@@ -89,5 +88,8 @@ def distill(
         student.set_params(monotonic_cst={n: sign * d for n, d in output.directions.items()})
     # Folds of true outcomes would not give trees like this one, so it keeps no note of training.
     tree = replace(student.fit(frame[~held], answers[~held]).model_, training=None)
+    # The rarest of the teacher's answers need not be its adverse class.
+    positive = output.positive if output.positive in classes else None
+    tree = replace(tree, outputs=(with_adverse(tree.outputs[0], positive),))
     fidelity = float(student.score(frame[held], answers[held]))
     return Distilled(LoadedModel(tree, name=teacher.name), fidelity, int(held.sum()))

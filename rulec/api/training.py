@@ -11,10 +11,13 @@ from rulec.api import fitting
 from rulec.api.loading import LoadedModel
 from rulec.api.train_options import TrainOptions
 from rulec.errors import RulecError, located
+from rulec.evaluate.adverse import NO_ADVERSE, Assumed, assume_adverse, needs_adverse
 from rulec.evaluate.answers import positions
 from rulec.evaluate.tallies import find_class, labels_checksum
 from rulec.formats.data import Data
 from rulec.formats.notation import label
+from rulec.ir import Output
+from rulec.ir.model import as_labels
 from rulec.passes.flatten import Floats
 from rulec.trainers.arguments import check_weights
 from rulec.trainers.metrics import measure
@@ -55,7 +58,7 @@ def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) ->
         )
     model = _noted(model, options, labels)
     metrics = measure(model, features[held], labels[held], weights[held])
-    notes += _remarks(model, options, features[~held], weights[~held])
+    notes += _remarks(model, options, features[~held], labels[~held], weights[~held])
     return Trained(model, int((~held).sum()), int(held.sum()), metrics, notes)
 
 
@@ -71,7 +74,7 @@ def fit_as(
 ) -> LoadedModel:
     if classifies and labels.nunique() < 2:
         raise RulecError(f"every row has the label {labels.iloc[0]}; training needs two classes")
-    parameters = _complete(options, _parameters(options, labels, classifies), classifies)
+    parameters = _complete(options, _parameters(options, labels, weights, classifies), classifies)
     return fitting.fit(
         options.algorithm,
         classifies,
@@ -99,11 +102,16 @@ def rare_size(features: pd.DataFrame) -> int:
 
 
 def _remarks(
-    model: LoadedModel, options: TrainOptions, rows: pd.DataFrame, weights: Floats
+    model: LoadedModel,
+    options: TrainOptions,
+    rows: pd.DataFrame,
+    labels: "pd.Series[Any]",
+    weights: Floats,
 ) -> Iterator[str]:
     (output,) = model.ir.outputs
     if output.classes and options.positive is None:
-        yield f"The adverse class is taken to be {output.positive}, the rarest; --positive sets it."
+        assumed = _assumed(labels, weights)
+        yield assumed.note if assumed else NO_ADVERSE
     if output.cutoff is not None:
         approved = np.average(model.predict(rows) != output.positive, weights=weights)
         rule = f"A row is {output.positive} from a probability of {output.cutoff:g}"
@@ -121,19 +129,27 @@ def holds_classes(labels: "pd.Series[Any]", task: str | None) -> bool:
     return bool((labels.dropna() % 1 == 0).all()) and labels.nunique() <= _MOST_CLASSES
 
 
+def _assumed(labels: "pd.Series[Any]", weights: Floats) -> Assumed | None:
+    places, classes = pd.factorize(labels, sort=True)
+    output = Output(str(labels.name), 0.0, as_labels(classes))
+    return assume_adverse(
+        output, np.bincount(places).tolist(), np.bincount(places, weights).tolist()
+    )
+
+
 def _parameters(
-    options: TrainOptions, labels: "pd.Series[Any]", classifies: bool
+    options: TrainOptions, labels: "pd.Series[Any]", weights: Floats, classifies: bool
 ) -> dict[str, Any]:
     """A direction here is for the adverse class; an estimator's is for the last class."""
     if not classifies:
         return options.parameters(flip=False)
-    sizes = labels.value_counts().sort_index()
-    classes = sizes.index.tolist()
-    positive = (
-        classes[int(sizes.argmin())]
-        if options.positive is None
-        else classes[find_class(options.positive, classes)]
-    )
+    classes, positive = sorted(labels.unique().tolist()), None
+    if options.positive is not None:
+        positive = classes[find_class(options.positive, classes)]
+    elif assumed := _assumed(labels, weights):
+        positive = assumed.label
+    elif options.monotone and len(classes) == 2:
+        raise needs_adverse("a direction")
     parameters = options.parameters(flip=positive != classes[-1]) | {"positive": positive}
     if options.costs:
         parameters["costs"] = {

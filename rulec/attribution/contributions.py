@@ -14,6 +14,7 @@ import numpy as np
 from rulec.attribution.score import Score
 from rulec.errors import RulecError
 from rulec.evaluate import Evaluator
+from rulec.evaluate.adverse import Assumed, assume_adverse
 from rulec.ir import Leaf, Node, Tree
 from rulec.ir.tree import successors
 from rulec.passes.flatten import Floats, Ints
@@ -22,7 +23,7 @@ from rulec.passes.nodes import Nodes
 DIGITS = 9
 """The score's whole reach is under ten to this power, in units."""
 FEWEST_ROWS = 100
-_EVEN, _FEWEST_OTHERS = 0.05, 0.1
+_FEWEST_OTHERS = 0.1
 _EMPTY = 1e-9
 """What a leaf without rows weighs, so that a node without any takes the plain mean."""
 
@@ -80,6 +81,8 @@ class Contributions:
         self.levels = np.rint((means - np.repeat(roots, np.diff(nodes.first))) / self.unit)
         self.baseline = score.start + score.sign * float(roots.sum())
         """The mean score, which the contributions start from."""
+        self.first_round = score.start + score.sign * float(roots[0])
+        """The mean score after the first tree."""
 
     def of_rows(self, rows: Floats) -> Floats:
         """A column for each input."""
@@ -141,13 +144,27 @@ def _parts(tree: Tree, levels: Sequence[float]) -> Iterator[tuple[int, Tree]]:
     return ((index, part(index)) for index in sorted(moving[0]))
 
 
-def rarer_class(evaluator: Evaluator) -> int | None:
-    """Of two, by the mean score in training. None if that is unknown, or about even."""
-    if len(evaluator.model.outputs[0].classes) != 2 or not recorded_weights(evaluator):
-        return None
+def adverse_by_training(evaluator: Evaluator) -> Assumed | None:
+    """The class that the words make adverse, or the one of two that was plainly rare in training.
+
+    A model keeps no labels, but its mean score in training tells their shares.
+    """
+    output = evaluator.model.outputs[0]
+    by_words = assume_adverse(output)
+    if by_words or len(output.classes) != 2 or not recorded_weights(evaluator):
+        return by_words
     try:
-        first, second = (Contributions(Score.of(evaluator, None, place)) for place in (0, 1))
+        both = [Contributions(Score.of(evaluator, None, place)) for place in (0, 1)]
     except RulecError:
         return None
-    lead = second.baseline * second.score.sign - first.baseline * first.score.sign
-    return int(lead < 0) if abs(lead) > _EVEN else None
+    means = np.array([each.baseline * each.score.sign for each in both])
+    if means.min() >= 0:
+        found = assume_adverse(output, means.tolist())
+    else:
+        # These are log-odds. A booster starts from those of the labels, if it is told to, and each
+        # further tree overstates them; so the mean of all its trees counts only by half.
+        first = np.array([each.first_round * each.score.sign for each in both])
+        found = assume_adverse(
+            output, *(np.exp(e.clip(-30, 30)).tolist() for e in (first / 2, means / 4))
+        )
+    return found._replace(why="the rarer in training") if found else None

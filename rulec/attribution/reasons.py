@@ -12,6 +12,7 @@ from rulec.attribution.contributions import DIGITS, FEWEST_ROWS, Contributions, 
 from rulec.attribution.score import Score
 from rulec.errors import RulecError, located, some, unknown
 from rulec.evaluate import Evaluator
+from rulec.evaluate.adverse import assume_adverse, needs_adverse
 from rulec.evaluate.tallies import find_class
 from rulec.formats.glossary import OVERALL, Glossary, Reason
 from rulec.formats.words import Plain
@@ -199,9 +200,12 @@ class Reasons:
 def _adverse(output: Output, positive: Any) -> int:
     if not output.classes:
         raise RulecError("reasons are for a decline, and this model gives numbers")
-    if (wanted := output.positive if positive is None else positive) is None:
-        raise RulecError("the model names no adverse class; give the one that declines as positive")
-    return find_class(wanted, output.classes)
+    if (wanted := output.positive if positive is None else positive) is not None:
+        return find_class(wanted, output.classes)
+    # Rarity is not asked: weights in training can hide it, and a letter must not rest on a guess.
+    if assumed := assume_adverse(output):
+        return output.classes.index(assumed.label)
+    raise needs_adverse("a reason for a decline")
 
 
 def _flagged(tree: Tree, applies: list[bool], weight: float) -> Tree:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulec.attribution.contributions import rarer_class
+from rulec.attribution.contributions import adverse_by_training
 from rulec.deferred import pd
 from rulec.evaluate import Answers
+from rulec.evaluate.adverse import Assumed
 from rulec.evaluate.rows import encode
 from rulec.evaluate.tallies import Tally, Truth
 from rulec.formats.glossary import Glossary
@@ -75,13 +76,12 @@ class Audited:
     @cached_property
     def truth(self) -> Truth:
         """The model itself says best which class was the rarer: the rows may all be declines."""
-        output, unnamed = self.output, self.positive is None and self.output.positive is None
-        if unnamed and (rarer := rarer_class(self.subject.evaluator)) is not None:
-            output = replace(output, positive=output.classes[rarer])
-        truth = Truth(output, self.frame, self.label, self.positive)
-        if output is not self.output:
-            truth.note_assumed("the rarer in training")
-        return truth
+        return Truth(self.output, self.frame, self.label, self.positive, self.assumed)
+
+    @cached_property
+    def assumed(self) -> Assumed | None:
+        """The adverse class as the model tells it, where it does not name one."""
+        return adverse_by_training(self.subject.evaluator) if self.output.positive is None else None
 
     @property
     def adverse(self) -> int | None:

@@ -96,10 +96,11 @@ class Explainer:
     def _adverse(self) -> int | None:
         """A guess from a few labels could turn every reason round."""
         audited = self.audited
-        if audited.adverse is not None and (audited.truth.is_adverse_named or self._has_rows):
+        is_of_model = audited.assumed or (audited.output.positive, audited.positive) != (None, None)
+        if audited.adverse is not None and (is_of_model or self._has_rows):
             return audited.adverse
         if audited.output.classes:
-            self.notes = [each for each in self.notes if "--positive sets it" not in each]
+            self.notes = [each for each in self.notes if "--positive" not in each]
             self.notes.append(
                 "There are reasons only once --positive names the class that declines."
             )

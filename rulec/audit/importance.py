@@ -137,7 +137,7 @@ def permutation_falls(
 def _measure(audited: Audited) -> tuple[str, Measure, Flags]:
     """Its name, and the rows that it can use. Without labels, the model's answers are the truth."""
     truth, valid, adverse = audited.truth, audited.answers.valid, audited.adverse or 0
-    usable, true = valid & ~np.isnan(truth.values), truth.values
+    usable, true = valid & truth.known, truth.values
     if not truth.is_labelled:
         own = audited.answers.predictions[:, 0]
         if audited.output.classes:
@@ -147,6 +147,8 @@ def _measure(audited: Audited) -> tuple[str, Measure, Flags]:
         return "R²", _against(true, metrics.r2_score), usable
     if len(audited.output.classes) > 2 and not truth.has_own_words:
         return "accuracy", _against(truth.classes, _agreement), usable
+    if not truth.has_own_words:
+        true = (truth.classes == adverse).astype(np.float64)
     if not audited.output.probabilities or len(np.unique(true[usable])) < 2:
         return "accuracy", _against(true, lambda a, b: _agreement(a, b == adverse)), usable
 

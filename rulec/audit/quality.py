@@ -57,7 +57,7 @@ class Classification:
     """A row for each true class, and a column for each outcome."""
     classes: list[ClassFigures]
     headline: ClassFigures
-    """The adverse class of two, or the plain mean over more."""
+    """The adverse class of two, or else the plain mean over the classes."""
     money: Money | None
     curves: list[Curves] = field(repr=False)
 
@@ -80,7 +80,7 @@ def judge(
 ) -> Classification | Regression | None:
     """Over those of the rows that have a label and an answer."""
     prices = _prices(audited, costs)
-    where = where & audited.answers.valid & ~np.isnan(audited.truth.values)
+    where = where & audited.answers.valid & audited.truth.known
     if where.sum() < 2:
         return None
     said = audited.answers.predictions[where, 0]
@@ -130,6 +130,7 @@ def _classification(
             None if prices is None else np.array([prices[others].max(initial=0), prices[adverse]])
         )
         adverse = 1
+    has_bad = audited.adverse is not None or audited.truth.has_own_words
     places = np.arange(len(names))
     scores = metrics.precision_recall_fscore_support(
         true, matched, labels=places, average=None, zero_division=np.nan
@@ -151,7 +152,7 @@ def _classification(
         outcomes=outcomes,
         confusion=square[: len(names), : len(outcomes)].tolist(),
         classes=classes,
-        headline=classes[adverse] if len(names) <= 2 else _mean(classes),
+        headline=classes[adverse] if len(names) <= 2 and has_bad else _mean(classes),
         money=None if prices is None else _money(names, prices, true, matched),
         curves=curves,
     )

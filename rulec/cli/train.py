@@ -38,7 +38,7 @@ def train(
         Text, _option("NAME", "cart, c45, id3, forest or boosting.", "cart")
     ] = None,
     positive: Annotated[
-        Text, _option("CLASS", "The label that counts as bad.", "the rarest")
+        Text, _option("CLASS", "The label that counts as bad.", "where plain, by name or rarity")
     ] = None,
     ignore: Ignored = None,
     use: Used = None,

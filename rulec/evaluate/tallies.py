@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from rulec.deferred import pd
 from rulec.errors import RulecError, located, unknown
+from rulec.evaluate.adverse import NO_ADVERSE, Assumed, assume_adverse
 from rulec.evaluate.rows import numbers
 from rulec.ir import Label, Model, Output
 from rulec.passes.columns import find_columns, loosely
@@ -54,18 +54,26 @@ class Truth:
 
     `label` is a column's name or the column itself; by default, the column named as the output.
     `positive` is the label that counts as bad. It need not be an outcome: a table that says
-    `decline` can be judged on rows that say `defaulted`.
+    `decline` can be judged on rows that say `defaulted`. `assumed` is the adverse class, if the
+    caller knows it from more than these rows and neither `positive` nor the output names it.
     """
 
     def __init__(
-        self, output: Output, frame: pd.DataFrame | None, label: Any = None, positive: Any = None
+        self,
+        output: Output,
+        frame: pd.DataFrame | None,
+        label: Any = None,
+        positive: Any = None,
+        assumed: Assumed | None = None,
     ) -> None:
         self.output, self.notes = output, list[str]()
         self.adverse: Label | None = output.positive
-        """The outcome that is no approval."""
-        self.is_adverse_named = not (output.positive is None and positive is None)
+        """The outcome that is no approval. None if it is neither named nor plain."""
         self.values = np.full(0 if frame is None else len(frame), np.nan)
-        """1 for a bad row and 0 for another, or a regressor's true value. NaN if unknown."""
+        """1 for a bad row and 0 for another, or a regressor's true value.
+
+        NaN if that is unknown, as it is for every row where no label counts as bad.
+        """
         self.classes = np.full(len(self.values), -1)
         """The position of each row's true class, or -1."""
         column = None if frame is None else _column(frame, label, output)
@@ -74,6 +82,11 @@ class Truth:
                 raise RulecError("positive names a class, and this model gives numbers")
             self.values = self.values if column is None else numbers(column)
             return
+        names_outcome = positive is not None and label_key(positive) in map(
+            label_key, output.classes
+        )
+        if self.adverse is None and not names_outcome:
+            self._assume(assumed or assume_adverse(output), is_told=frame is not None)
         try:
             self._read_classes(column, positive)
         except _ForeignLabelError as error:
@@ -100,6 +113,10 @@ class Truth:
             self.adverse = classes.get(label_key(positive), self.adverse)
         elif keys:
             self.assume_rarest(self.classes)
+            if self.adverse is None:
+                self.notes.append(NO_ADVERSE)
+        if positive is None and self.adverse is None:
+            return
         bad = label_key(self.adverse if positive is None else positive)
         if bad not in classes and len(others := [str(e) for e in found if label_key(e) != bad]) > 1:
             self.notes.append(
@@ -108,21 +125,25 @@ class Truth:
         self.values = np.array([*(float(key == bad) for key in keys), np.nan])[places]
 
     def assume_rarest(self, classes: Iterable[int]) -> None:
-        """If nothing names the adverse class, take the rarest of these positions, and say so."""
-        if self.adverse is None and (counts := Counter(int(at) for at in classes if at >= 0)):
-            among = sorted(counts) if len(counts) > 1 else range(len(self.output.classes))
-            rarest = min(among, key=counts.__getitem__)
-            self.adverse = self.output.classes[rarest]
-            self.note_assumed("the rarest")
+        """Where there is no adverse class yet, take one that is plainly rare in these positions."""
+        if self.adverse is None:
+            places = np.fromiter(classes, dtype=np.int64)
+            sizes = np.bincount(places[places >= 0], minlength=len(self.output.classes))
+            self._assume(assume_adverse(self.output, sizes.tolist()), is_told=True)
 
-    def note_assumed(self, why: str) -> None:
-        self.notes.append(
-            f"The adverse class is taken to be {self.adverse}, {why}; --positive sets it."
-        )
+    def _assume(self, assumed: Assumed | None, *, is_told: bool) -> None:
+        if assumed:
+            self.adverse = assumed.label
+            self.notes += [assumed.note] * is_told
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """The rows that have a label."""
+        return np.asarray((self.classes >= 0) | ~np.isnan(self.values))
 
     @property
     def is_labelled(self) -> bool:
-        return not np.isnan(self.values).all()
+        return bool(self.known.any())
 
     @property
     def has_own_words(self) -> bool:

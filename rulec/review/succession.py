@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rulec.errors import RulecError
+from rulec.evaluate.adverse import with_adverse
 from rulec.formats.notation import label, word
 from rulec.formats.rules.document import Document
 from rulec.ir import Feature, Formula, Name, Output, Policy, Unseen
@@ -127,6 +128,8 @@ def _with_outputs(policy: Policy, earlier: Sequence[Output]) -> Policy:
         order = new.classes + old.classes if policy.is_ensemble else old.classes + new.classes
         policy = with_classes(policy, tuple(dict.fromkeys(order)))
     positive = new.positive if old.positive is None else old.positive
+    if new.positive is None:
+        new = with_adverse(new, positive)
     if new.positive not in (None, positive) and (new.cutoff is not None or new.directions):
         raise RulecError(
             f"has another positive class than the table; train with --positive {positive}"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from rulec.errors import RulecError, unknown
+from rulec.evaluate.adverse import assume_adverse
 from rulec.evaluate.answers import positions
 from rulec.evaluate.rows import Table
 from rulec.ir import Output
@@ -54,13 +55,18 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
         self._declared = len(declared)
 
         sizes = np.bincount(labels, weights).astype(np.float64)
-        positive = classes[int(sizes.argmin())] if self.positive is None else self.positive
-        if positive not in classes:
-            raise unknown("positive class", positive, classes)
-        wants_cutoff(self, classes)
+        output = Output(name, 0.0, classes)
+        if self.positive is None:
+            assumed = assume_adverse(output, np.bincount(labels).tolist(), sizes.tolist())
+            positive = assumed.label if assumed else None
+        elif self.positive in classes:
+            positive = classes[classes.index(self.positive)]
+        else:
+            raise unknown("positive class", self.positive, classes)
+        output = replace(output, positive=positive)
+        wants_cutoff(self, output)
         factors = tuple(class_weights(self, classes, sizes).tolist()) if self.class_weight else ()
-        positive = classes[classes.index(positive)]
-        return Output(name, 0.0, classes, (), positive, class_weights=factors), labels
+        return replace(output, class_weights=factors), labels
 
     def _known_labels(self, y: "pd.Series[Any]", output: Output) -> NDArray[Any]:
         if ((found := positions(y, output.classes)) < 0).any():
@@ -80,7 +86,7 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
             tree, shares = tree._replace(value=calibrate(tree.value)), calibrate(shares)
             output = replace(output, class_weights=())
         fitted = replace(fitted, tree=tree, output=output, answers=self._answers(tree))
-        if not wants_cutoff(self, output.classes):
+        if not wants_cutoff(self, output):
             return fitted
         positive = output.classes.index(output.positive)
         if self.approval_rate:  # This needs no labels, and must hold for the tree itself.

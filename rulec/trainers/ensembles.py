@@ -78,7 +78,7 @@ def fit_ensemble(
             pipeline, method=deciding.calibration, cv=folds, ensemble=False
         )
     fitted.fit(frame, labels, **weighting)
-    if not wants_cutoff(deciding, output.classes):
+    if not wants_cutoff(deciding, output):
         return fitted, None
     positive, cutoff = output.classes.index(output.positive), deciding.cutoff
     if cutoff is None or isinstance(cutoff, str):

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from rulec.errors import RulecError, unknown
-from rulec.ir import Label
+from rulec.evaluate.adverse import needs_adverse
+from rulec.ir import Label, Output
 from rulec.passes.flatten import Flags, Floats, Ints
 from rulec.trainers.settings import Deciding
 
@@ -111,8 +112,10 @@ def choose_cutoff(
     return next((c for d in range(1, 17) if low < (c := round((low + high) / 2, d)) < high), high)
 
 
-def wants_cutoff(settings: Deciding, classes: Sequence[Label]) -> bool:
+def wants_cutoff(settings: Deciding, output: Output) -> bool:
     given = (settings.cutoff is not None) + (settings.approval_rate is not None)
-    if given and (given > 1 or len(classes) != 2):
+    if given and (given > 1 or len(output.classes) != 2):
         raise RulecError("a cut-off needs two classes, and either cutoff or approval_rate")
+    if given and output.positive is None:
+        raise needs_adverse("a cut-off")
     return bool(given)

@@ -45,7 +45,11 @@ def refit_tree(
     if output.directions:
         values = held_in_order(values, weights, lambda node: _in_order(old.ir, tree, node))
     cutoff = _cutoff(output, before.probabilities, answers[leaves])
-    answers = np.where(weights > 0, values.argmax(axis=1), answers)
+    decided = values.argmax(axis=1)
+    if cutoff is not None and output.positive is None:
+        # This cut-off is on the last class, and to record it would name that class adverse.
+        decided, cutoff = (values[:, 1] >= cutoff).astype(np.int64), None
+    answers = np.where(weights > 0, decided, answers)
 
     def updated(index: int) -> Any:
         node, rows = tree.nodes[index], counts[index].tolist()
@@ -58,8 +62,6 @@ def refit_tree(
     by_leaf = [
         int(answers[index]) for index, node in enumerate(new.nodes) if isinstance(node, Leaf)
     ]
-    if cutoff is not None and output.positive is None:
-        output = replace(output, positive=output.classes[1])
     output = replace(output, cutoff=cutoff)
     model = single_tree_model(old.ir.features, old.ir.derived, new, output, by_leaf)
     return model, [str(evaluator.flat.leaves[leaf].id) for leaf in np.flatnonzero(empty)]
