@@ -13,6 +13,7 @@ from rulec.ir import Expr, Feature, Model, Output
 from rulec.ir.formula import names_in
 from rulec.layouts.tabulate import prepare
 from rulec.passes.flatten import flatten
+from rulec.targets.onnx.formulas import Formulas
 from rulec.targets.onnx.graph import ML, Graph, tensor
 from rulec.targets.onnx.trees import add_leaves, find_leaves
 from rulec.targets.target import Job, Options, Target
@@ -62,7 +63,7 @@ class _Builder:
         leaves = find_leaves(graph, model, self.flat, self.matrix, self.code_of)
         self.values = add_leaves(graph, model, self.flat, self.matrix, leaves)
         for name, value in model.formulas:
-            self.values[name] = self._column(value, self.values)
+            self.values[name] = self.formulas.column(value, self.values)
 
         for name, output in zip(predictions, model.outputs, strict=True):
             self._predict(name, output)
@@ -85,6 +86,7 @@ class _Builder:
             self.inputs.append(helper.make_tensor_value_info("input", TensorProto.DOUBLE, shape))
             matrix = "input"
         self.first = graph.columns(matrix, [0])
+        self.formulas = Formulas(graph, self.first)
         read = names_in(value for _, value in model.derived)
         names = {
             f.name: graph.columns(matrix, [i])
@@ -92,7 +94,7 @@ class _Builder:
             if f.name in read
         }
         for name, value in model.derived:
-            names[name] = self._column(value, names)
+            names[name] = self.formulas.column(value, names)
         return graph.join([matrix, *(names[name] for name, _ in model.derived)])
 
     def _read_column(self, port: str, feature: Feature) -> str:
@@ -142,18 +144,12 @@ class _Builder:
             )
             refusals.append(graph.cast(most, TensorProto.BOOL))
         if not refusals:
-            return self._spread(graph.constant(True, np.bool_))
+            shape = graph.apply("Shape", self.first)
+            return graph.apply("Expand", graph.constant(True, np.bool_), shape)
         return graph.apply("Not", reduce(lambda a, b: graph.apply("Or", a, b), refusals))
 
-    def _spread(self, scalar: str) -> str:
-        return self.graph.apply("Expand", scalar, self.graph.apply("Shape", self.first))
-
-    def _column(self, expr: Expr, names: dict[str, str]) -> str:
-        value = self.graph.formula(expr, names)
-        return value if names_in([expr]) else self._spread(value)
-
     def _numbers(self, exprs: Sequence[Expr]) -> str:
-        table = self.graph.join([self._column(expr, self.values) for expr in exprs])
+        table = self.graph.join([self.formulas.column(expr, self.values) for expr in exprs])
         return self._or_none(table, self.graph.scalar(np.nan))
 
     def _or_none(self, value: str, none: str) -> str:
@@ -162,7 +158,9 @@ class _Builder:
 
     def _predict(self, name: str, output: Output) -> None:
         if output.classes:
-            place = self.graph.cast(self._column(output.value, self.values), TensorProto.INT64)
+            place = self.graph.cast(
+                self.formulas.column(output.value, self.values), TensorProto.INT64
+            )
             self._choose(name, output.classes, place)
         else:
             self._give(name, self._numbers([output.value]), TensorProto.DOUBLE)

@@ -1,7 +1,6 @@
-"""A small builder of ONNX graphs, and formulas spelled as operators."""
+"""A small builder of ONNX graphs."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,26 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from rulec.formats.names import Names
-from rulec.ir import Call, Expr, Name
 
 ML = "ai.onnx.ml"
-
-_OPERATORS = {
-    "+": "Add",
-    "-": "Sub",
-    "*": "Mul",
-    "/": "Div",
-    "neg": "Neg",
-    "exp": "Exp",
-    "log": "Log",
-    "min": "Min",
-    "max": "Max",
-    "<": "Less",
-    "<=": "LessOrEqual",
-    ">": "Greater",
-    ">=": "GreaterOrEqual",
-    "==": "Equal",
-}
 
 
 def tensor(values: ArrayLike, dtype: DTypeLike, name: str = "") -> TensorProto:
@@ -78,22 +59,3 @@ class Graph:
                 wanted.update(node.input)
                 nodes.append(node)
         return nodes[::-1], [each for each in self._constants if each.name in wanted]
-
-    def formula(self, expr: Expr, names: Mapping[str, str]) -> str:
-        if isinstance(expr, Name):
-            return names[expr.name]
-        if not isinstance(expr, Call):
-            return self.scalar(expr)
-        args = [self.formula(arg, names) for arg in expr.args]
-        match expr.op:
-            case "+":
-                return reduce(lambda total, term: self.apply("Add", total, term), args)
-            case "if":
-                arms = reversed(list(zip(args[:-1:2], args[1::2], strict=True)))
-                return reduce(lambda rest, arm: self.apply("Where", *arm, rest), arms, args[-1])
-            case "float32":
-                return self.cast(self.cast(args[0], TensorProto.FLOAT), TensorProto.DOUBLE)
-            case "nonzero":
-                is_zero = self.apply("Equal", args[0], self.scalar(0.0))
-                return self.apply("Where", is_zero, self.scalar(np.nan), args[0])
-        return self.apply(_OPERATORS[expr.op], *args)
