@@ -367,3 +367,9 @@ def test_rule_with_too_many_rows_is_refused(table):
     rules = f"table model: first match\nR1: {tests} -> 1\nR2: always -> 2\n"
     with pytest.raises(rulec.RulecError, match="rule R1 needs 8,192 rows"):
         written(table(f"rulec 1\n{inputs}output y: number\n{rules}"))
+
+
+def test_a_decision_tells_camunda_how_long_to_keep_its_history():
+    (text,) = rulec.compile(MODELS[TREES[0]], "dmn").values()
+    decision = ElementTree.fromstring(text).find("decision", NS)
+    assert decision.get("{http://camunda.org/schema/1.0/dmn}historyTimeToLive") == "3650"
