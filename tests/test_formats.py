@@ -55,7 +55,7 @@ def test_a_hand_written_table_means_what_it_says(text, tmp_path):
         ("Age < 21", "Age < 21 or Job = none", "write a second rule"),
         ("Age < 21", "Age < 1e999", "too large"),
         ("R2:", "R1:", "the id R1 is already on line 8"),
-        ("rulec 1", "rulec 2", "upgrade rulec"),
+        ("rulec 1", "rulec 3", "upgrade rulec"),
         ("-> decline  #", "-> decline, p(decline) = 1 #", "in every rule of a table, or in none"),
     ],
 )
@@ -86,7 +86,7 @@ def node(document, index):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda d: d.update(version=2), "upgrade rulec"),
+        (lambda d: d.update(version=3), "upgrade rulec"),
         (lambda d: d.update(colour=1), "colour: unknown key"),
         (lambda d: d.pop("outputs"), "outputs: Field required"),
         (lambda d: node(d, 3).update(missing=0), "node 3: its children must be later nodes"),

@@ -13,6 +13,7 @@ from rulec.formats.schema import checked
 from rulec.ir import (
     Candidate,
     CategorySplit,
+    ColumnType,
     Ensemble,
     Expr,
     Feature,
@@ -36,12 +37,15 @@ Inputs = Mapping[str, tuple[int, Feature]]
 def read_model(text: str) -> Model:
     with checked():
         version = TypeAdapter(schema.Header).validate_json(text)["version"]
-        if version != schema.VERSION:
+        if version not in schema.VERSIONS:
             raise RulecError(
-                f"is model format {version}, and this rulec reads {schema.VERSION}; upgrade rulec"
+                f"is model format {version}, and this rulec reads up to {schema.VERSIONS[-1]}; "
+                "upgrade rulec"
             )
         document = TypeAdapter(schema.Document).validate_json(text)
     features = tuple(map(_feature, document["features"]))
+    if version == 1 and any(each.column_type for each in features):
+        raise RulecError('has a dtype, which needs "version": 2')
     derived = _formulas(document["derived"])
     every = (*features, *(Feature(formula.name) for formula in derived))
     inputs = {each.name: (index, each) for index, each in enumerate(every)}
@@ -86,6 +90,7 @@ def _formulas(entries: Sequence[schema.FormulaEntry]) -> tuple[Formula, ...]:
 
 
 def _feature(entry: schema.FeatureEntry) -> Feature:
+    column_type = ColumnType(tuple(entry.get("dtype", ())), entry.get("step"))
     return Feature(
         name=entry["name"],
         categories=tuple(entry["categories"]) if "categories" in entry else None,
@@ -93,6 +98,7 @@ def _feature(entry: schema.FeatureEntry) -> Feature:
         unseen=entry.get("unseen", "missing"),
         range=entry.get("range"),
         decimals=entry.get("decimals"),
+        column_type=column_type if "dtype" in entry or "step" in entry else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""The shape of a model file, version 1."""
+"""The shape of a model file. Version 2 adds a feature's `dtype` and `step`."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -16,7 +16,7 @@ from typing_extensions import TypedDict
 
 from rulec.ir import Label, Precision, Unseen
 
-FORMAT, VERSION = "rulec-model", 1
+FORMAT, VERSIONS = "rulec-model", (1, 2)
 
 _strict = with_config(ConfigDict(extra="forbid", strict=True, allow_inf_nan=False))
 
@@ -29,6 +29,8 @@ class FeatureEntry(TypedDict):
     required: NotRequired[bool]
     range: NotRequired[tuple[float, float]]
     decimals: NotRequired[int]
+    dtype: NotRequired[list[str]]
+    step: NotRequired[str]
 
 
 @_strict

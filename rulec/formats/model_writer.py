@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from rulec.formats.model_schema import FORMAT, VERSION
+from rulec.formats.model_schema import FORMAT
 from rulec.formats.notation import Notation
 from rulec.ir import Feature, Formula, Leaf, Model, Node, NumberSplit, Output, Stats
 
 Entry = dict[str, Any]
 
-_NOTES = frozenset("range decimals positive cutoff class_weights increasing decreasing".split())
+_NOTES = frozenset(
+    "range decimals dtype step positive cutoff class_weights increasing decreasing".split()
+)
 """Like node statistics, these never affect an answer."""
 
 _spell = Notation().formula
@@ -32,10 +34,12 @@ def _document(model: Model, *, notes: bool) -> Entry:
     def kept(entry: Entry) -> Entry:
         return {k: v for k, v in entry.items() if v is not None and (notes or k not in _NOTES)}
 
+    features = [kept(_feature(feature)) for feature in model.features]
     return {
         "format": FORMAT,
-        "version": VERSION,
-        "features": [kept(_feature(feature)) for feature in model.features],
+        # The lowest version that holds all that is written, so that notes move no fingerprint.
+        "version": 2 if any("dtype" in each for each in features) else 1,
+        "features": features,
         "derived": _formulas(model.derived),
         "outputs": [kept(_output(output)) for output in model.outputs],
         **({"rule": kept(_output(model.rule))} if model.rule else {}),
@@ -62,6 +66,7 @@ def _formulas(formulas: Sequence[Formula]) -> list[Entry]:
 
 
 def _feature(feature: Feature) -> Entry:
+    dtypes, step = feature.column_type or (None, None)
     return {
         "name": feature.name,
         "categories": feature.categories,
@@ -69,6 +74,8 @@ def _feature(feature: Feature) -> Entry:
         "required": feature.required or None,
         "range": feature.range,
         "decimals": feature.decimals,
+        "dtype": dtypes,
+        "step": step,
     }
 
 

@@ -1,5 +1,6 @@
 """The one representation that every trainer and importer makes and every target spells."""
 
+from rulec.ir.dtypes import ColumnType
 from rulec.ir.formula import Call, Expr, Formula, Name, call
 from rulec.ir.model import Ensemble, Feature, Label, Model, Output, Precision, Training, Unseen
 from rulec.ir.policy import Outcome, Policy, Rule, RuleTable
@@ -23,6 +24,7 @@ __all__ = [
     "Candidate",
     "Categories",
     "CategorySplit",
+    "ColumnType",
     "Ensemble",
     "Expr",
     "Feature",

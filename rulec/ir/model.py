@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulec.errors import RulecError
+from rulec.ir.dtypes import ColumnType
 from rulec.ir.formula import Expr, Formula, names_in
 from rulec.ir.region import Categories, Numbers, Region
 from rulec.ir.tree import Leaf, Tree
@@ -48,6 +49,8 @@ class Feature:
     """The least and greatest value in training. It never affects an answer."""
     decimals: int | None = None
     """How many decimals the user declares its values to have. It never affects an answer."""
+    column_type: ColumnType | None = None
+    """What its preprocessing was folded for, if that matters. It never affects an answer."""
 
     @cached_property
     def is_text(self) -> bool:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from rulec.errors import RulecError, located, unknown
+from rulec.ir.dtypes import DOUBLE, FLOATS, NARROW
 from rulec.ir.formula import (
     ARITHMETIC,
     ARITY,
@@ -78,6 +79,10 @@ def _ascending(values: Sequence[float]) -> bool:
 
 def check_feature(feature: Feature) -> None:
     _need(feature.name, "has no name")
+    if feature.column_type:
+        dtypes, step = feature.column_type
+        known = FLOATS if step else (DOUBLE, *NARROW)
+        _need(dtypes and set(dtypes) <= set(known), f"its dtype must be one of {', '.join(known)}")
     if feature.decimals is not None:
         _need(feature.categories is None, "is a category, so it has no decimals")
         _need(0 <= feature.decimals <= MAX_DECIMALS, f"may have 0 to {MAX_DECIMALS} decimals")

@@ -1,17 +1,23 @@
 """A rule table as it is written: its policy, and every line with its comments and its spelling."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
 
 from rulec.errors import RulecError
 from rulec.formats.notation import Notation, word
-from rulec.ir import Model, Policy, Rule
+from rulec.ir import Feature, Model, Policy, Rule
 from rulec.passes.assemble import Assembly, Gap, Overlap
 
-VERSION = 1
+VERSIONS = (1, 2)
+"""Version 2 adds an input's `dtype`."""
+
+
+def version_for(features: Iterable[Feature]) -> int:
+    """The lowest version that can declare these inputs."""
+    return 2 if any(each.column_type for each in features) else 1
 
 
 def number_of(rule_id: str) -> int:

@@ -8,9 +8,10 @@ from typing import Any, cast
 from rulec.errors import RulecError, located, unknown
 from rulec.formats.parser import ColumnError, Word, at, parse, plain
 from rulec.formats.rules.conditions import Conditions
-from rulec.formats.rules.document import VERSION, Document, Statement
+from rulec.formats.rules.document import VERSIONS, Document, Statement, version_for
 from rulec.formats.rules.outcomes import alike, by_class, place_of, read_addends, read_outcome
 from rulec.ir import (
+    ColumnType,
     Ensemble,
     Expr,
     Feature,
@@ -88,7 +89,7 @@ class _Reader:
     """Has a `read_` method for each kind of line in the grammar."""
 
     def __init__(self) -> None:
-        self.conditions = Conditions()
+        self.version, self.conditions = 1, Conditions()
         self.features: list[Feature] = []
         self.derived: list[Formula] = []
         self.outputs: list[Output] = []
@@ -107,7 +108,7 @@ class _Reader:
         if len(code) > LONGEST_STATEMENT:
             raise RulecError(f"is over {LONGEST_STATEMENT:,} characters long")
         if not self.lines and not re.match(r"\s*rulec\b", code):
-            raise RulecError(f"a rule table starts with the line `rulec {VERSION}`")
+            raise RulecError("a rule table starts with the line `rulec 1`")
         if start := _ID.match(code):
             name = parse(start[1], "formula") if start[1][0] == '"' else None
             statement = statement._replace(kind="rule", name=name.name if name else start[1])
@@ -132,12 +133,15 @@ class _Reader:
         return statement
 
     def read_version(self, number: str) -> None:
-        if number != str(VERSION):
+        if number not in map(str, VERSIONS):
             raise RulecError(
-                f"is rule format {number}, and this rulec reads {VERSION}; upgrade rulec"
+                f"is rule format {number}, and this rulec reads up to {VERSIONS[-1]}; upgrade rulec"
             )
+        self.version = int(number)
 
-    def read_input(self, name: Word, kind: Any, optional: str | None, unseen: str | None) -> None:
+    def read_input(
+        self, name: Word, kind: Any, optional: str | None, unseen: str | None, dtype: Any
+    ) -> None:
         categories = tuple(map(plain, kind)) if isinstance(kind, list) else None
         if categories and not any(isinstance(each, str) for each in categories):
             categories = tuple(sorted(categories, key=float))
@@ -149,8 +153,12 @@ class _Reader:
             cast(Unseen, str(unseen or "missing")),
             kind if isinstance(kind, int) else None,
         )
-        self.features.append(Feature(name.text, categories, not optional, policy, None, decimals))
-        self._declare(self.features[-1])
+        column_type = _column_type(*dtype.children) if dtype else None
+        feature = Feature(name.text, categories, not optional, policy, None, decimals, column_type)
+        if (needed := version_for([feature])) > self.version:
+            raise RulecError(f"an input with a dtype needs the first line `rulec {needed}`")
+        self.features.append(feature)
+        self._declare(feature)
 
     def read_derived(self, name: Word, value: Expr) -> None:
         self.derived.append(Formula(name.text, value))
@@ -289,6 +297,11 @@ class _Reader:
 
     def _located(self, rule: Rule) -> Any:
         return located(f"line {self.lines['rule', rule.id]}")
+
+
+def _column_type(*words: Any) -> ColumnType:
+    *dtypes, step = words
+    return ColumnType(tuple(each.text for each in dtypes), step.text if step else None)
 
 
 def _shifted(error: RulecError, offset: int) -> ColumnError:

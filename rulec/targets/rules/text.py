@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from rulec.formats.notation import Notation, label, type_of, word
-from rulec.formats.rules.document import VERSION, Document, Statement, number_of
+from rulec.formats.rules.document import Document, Statement, number_of, version_for
 from rulec.formats.rules.outcomes import spell_outcome
 from rulec.ir import Feature, Policy, Region, Rule, RuleTable
 from rulec.render import render
@@ -48,7 +48,7 @@ def write_policy(policy: Policy, earlier: Document | None = None) -> str:
     ids = [*(rule.id for rule in policy.rules), *(each.name for each in knockouts)]
     return render(
         "rules/table.rules.j2",
-        version=VERSION,
+        version=version_for(policy.head.features),
         model=policy.head,
         numbers=numbers,
         first_output=min(
