@@ -37,6 +37,11 @@ class Answers:
     def valid(self) -> Flags:
         return np.asarray(~np.isnan(self.predictions).any(axis=1))
 
+    def of_rows(self, rows: slice) -> "Answers":
+        tables = (self.probabilities, self.scores, self.rules, self.reasons)
+        others: list[Any] = [None if each is None else each[rows] for each in tables]
+        return Answers(self.predictions[rows], *others)
+
 
 def positions(labels: ArrayLike, classes: Sequence[Label]) -> Floats:
     """The position of each label in `classes`; NaN for None."""

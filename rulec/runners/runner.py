@@ -30,6 +30,8 @@ class Run:
     """The user's servers, by dialect."""
     data_rows: int = 0
     """How many of the first rows are the user's own."""
+    bulk_rows: int = 0
+    """How many of the last rows are there for the entries of tables. A slow run may skip them."""
 
     @property
     def paths(self) -> list[Path]:

@@ -14,20 +14,6 @@ _BRACKETS = ((1e-12, 1e15), (-1e15, -1e-12))
 """A quotient is monotone on each side of zero."""
 
 
-def solve_derived(evaluator: Evaluator, wanted: Floats) -> Floats:
-    """Rows of features for rows of inputs.
-
-    Each row also gets copies with one feature moved until a derived input is on, or one step past,
-    the value wanted. The move may leave the wanted path; the count of branches covered shows that.
-    """
-    model, count = evaluator.model, len(evaluator.model.features)
-    found = [wanted]
-    for index in range(count, len(model.inputs)):
-        for operand in operands(model, index):
-            found += (rows[moved] for rows, moved in steered(evaluator, wanted, operand, index))
-    return np.vstack(found)[:, :count]
-
-
 def operands(model: Model, index: int) -> list[int]:
     """The features that an input is computed from. A feature has none."""
     read = names_in(value for _, value in needed(model.derived, [Name(model.inputs[index].name)]))

@@ -15,8 +15,6 @@ from rulec.deferred import pd
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.rows import decode, encode, normalize, select
 from rulec.evaluate.source import Source
-from rulec.ir import Leaf
-from rulec.ir.tree import successors
 from rulec.passes.grid import Grid
 from rulec.passes.paths import unrestricted
 from rulec.verification.bounds import Bounds
@@ -39,7 +37,7 @@ class Trial:
     ) -> None:
         self.evaluator, model = evaluator, evaluator.model
         probes = probes or make_probes(evaluator, grid.restrict if grid else unrestricted)
-        self.branches, self.data_index = probes.branches, pd.Index([])
+        self.bulk, self.data_index = probes.bulk, pd.Index([])
         self.frame, given = decode(probes.rows, model.features), None
         if data is not None:
             given, self.data_index = select(data, model.features), data.index
@@ -62,6 +60,13 @@ class Trial:
     def bounds(self) -> Bounds:
         return Bounds(self.evaluator, self.rows, self.truth)
 
+    def without_bulk(self) -> Trial:
+        trial, kept = copy(self), slice(len(self.rows) - self.bulk)
+        trial.frame, trial.rows, trial.bulk = self.frame.iloc[kept], self.rows[kept], 0
+        trial.truth = self.truth.of_rows(kept)
+        vars(trial).pop("bounds", None)
+        return trial
+
     def with_reasons(self, reasons: Reasons, got: Answers) -> Trial:
         """They are held to the target's own decisions, which a near tie leaves open."""
         trial, decided = copy(self), np.where(self.truth.valid[:, None], got.predictions, np.nan)
@@ -77,22 +82,6 @@ class Trial:
         own = self.evaluator.answers(self.rows)
         comparison = self.compare(own)
         return self.first_mismatch(own, comparison) if comparison.mismatches.any() else None
-
-    @cached_property
-    def branches_covered(self) -> int:
-        evaluator, flat = self.evaluator, self.evaluator.flat
-        reached = np.zeros(len(flat.leaves), dtype=np.bool_)
-        for _, _, leaves in evaluator.walk(self.rows[self.truth.valid]):
-            reached[leaves] = True
-        covered = 0
-        for number, tree in enumerate(evaluator.model.trees):
-            own = slice(*flat.first_leaf[number : number + 2])
-            taken = set(flat.leaf_node[own][reached[own]].tolist())
-            for index, node in reversed(list(enumerate(tree.nodes))):
-                if not isinstance(node, Leaf) and not taken.isdisjoint(successors(node)):
-                    taken.add(index)
-            covered += len(taken - {0})
-        return covered
 
     def first_mismatch(self, got: Answers, comparison: Comparison) -> Mismatch:
         model, row = self.evaluator.model, int(np.argmax(comparison.mismatches))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,14 +20,19 @@ from rulec.formats.rules.files import read_table
 from rulec.formats.words import listed
 from rulec.ir import Policy
 from rulec.passes.grid import Grid
+from rulec.passes.paths import unrestricted
 from rulec.runners import RUNNERS, VIEWS, Run, find_runner
 from rulec.runners.c_fixed import Simulated
+from rulec.verification.probes import Prober
 from rulec.verification.report import Report, Result, Status
 from rulec.verification.trial import Trial
 
 Progress = Callable[[str], None]
 Found = list[tuple[Path, Manifest]]
 """Folders, and the manifest of a target in each."""
+
+_WITH_TABLES = frozenset({"c", "c-fixed", "java"})
+"""The targets that may look leaves up in tables. They are fast, so they get rows in bulk."""
 
 _STALE = "The files were compiled from another model; compile again."
 _MISREAD = "rulec's reading of the model also differs from its library; please report this."
@@ -48,6 +53,10 @@ def find_targets(folder: Path) -> Found:
                 f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
             )
     return [(path.parent, Manifest.read(path)) for path in paths]
+
+
+def _grid(manifest: Manifest) -> Grid | None:
+    return manifest.fixed_point.grid if manifest.fixed_point else None
 
 
 def _with_edits(result: Result, manifest: Manifest) -> Result:
@@ -77,7 +86,7 @@ class Verifier:
     data: pd.DataFrame | None
     databases: Mapping[str, str]
     progress: Progress
-    _trials: dict[Grid | None, Trial] = field(default_factory=dict)
+    _trials: dict[Grid | None, tuple[Prober, Trial]] = field(default_factory=dict)
 
     def verify(self, found: Found) -> Report:
         """Where some files are this model's, those under other names belong to other models."""
@@ -91,16 +100,15 @@ class Verifier:
         views = [m.target for _, m in found if m.target in VIEWS and m.fingerprint in ours]
         if len(views) == len(found):
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
+        current = [m for _, m in found if m.fingerprint in ours]
         results = tuple(
-            _with_edits(self._check(at, m, m.fingerprint in ours), m)
-            for at, m in found
-            if m.target not in views
+            _with_edits(self._check(at, m, current), m) for at, m in found if m.target not in views
         )
         notes = [
             f"Did not run {each}, which is a view; compile --check covers it." for each in views
         ]
         notes += [f"Left out {name}, which is another model." for name in sorted(names - own)]
-        if with_reasons := [m.title for _, m in found if m.reasons and m.fingerprint in ours]:
+        if with_reasons := [m.title for m in current if m.reasons]:
             notes.append(f"Reason codes are compared too, in {listed(with_reasons)}.")
         truth = self.source.title() if self.source else "rulec's own evaluator"
         return Report(truth, results, (*notes, *self._servers(results)))
@@ -121,15 +129,17 @@ class Verifier:
                 return fingerprint(read_table(path, read_text(path)).model()) == self.fingerprint
         return False
 
-    def _check(self, folder: Path, manifest: Manifest, current: bool) -> Result:
+    def _check(self, folder: Path, manifest: Manifest, ours: Sequence[Manifest]) -> Result:
+        """`ours` are the manifests of all the files that were compiled from this model."""
+        current = manifest in ours
         result = Result(manifest.title, folder, Status.DIFFERS)
         if manifest.target in VIEWS:
             return replace(result, status=Status.STALE, notes=(_STALE,))
-        ours, theirs = Signature.of(self.evaluator.model), manifest.signature
+        own, theirs = Signature.of(self.evaluator.model), manifest.signature
         for part in ("features", "text_features", "classes"):
-            if getattr(ours, part) != getattr(theirs, part):
+            if getattr(own, part) != getattr(theirs, part):
                 return replace(result, notes=(f"Their {part.replace('_', ' ')} differ.", _STALE))
-        trial = self._trial(manifest.fixed_point.grid if manifest.fixed_point else None)
+        prober, trial = self._trial(manifest, ours)
         self.progress(f"Running {manifest.title} on {len(trial.rows):,} rows")
         try:
             got = self._run(folder, manifest, trial)
@@ -144,11 +154,13 @@ class Verifier:
         if not (current and theirs.rules):
             got = replace(got, rules=None)
         comparison = trial.compare(got, manifest.fixed_point)
+        kinds = ("predictions", "probabilities", "scores", "rules")
+        coverage = prober.coverage([each for each in kinds if getattr(got, each) is not None])
         result = replace(
             result,
             rows=len(trial.rows),
-            branches_covered=trial.branches_covered,
-            branches=trial.branches,
+            branches_covered=coverage.covered,
+            branches=coverage.total,
             mismatches=int(comparison.mismatches.sum()),
             near_ties=int(comparison.near_ties.sum()),
             moved_rows=trial.moved_rows,
@@ -169,11 +181,23 @@ class Verifier:
             return replace(result, status=Status.STALE, notes=(_STALE,))
         return result if got.faults else replace(result, status=Status.AGREES)
 
-    def _trial(self, grid: Grid | None) -> Trial:
-        if grid not in self._trials:
+    def _trial(self, manifest: Manifest, ours: Sequence[Manifest]) -> tuple[Prober, Trial]:
+        """All targets on one grid share their rows, so that the library is asked only once."""
+        if (grid := _grid(manifest)) not in self._trials:
             self.progress("Deriving probe rows")
-            self._trials[grid] = Trial(self.evaluator, self.source, self.data, grid)
-        return self._trials[grid]
+            sharing = [each for each in (manifest, *ours) if _grid(each) == grid]
+            bases = {
+                m.reasons.model_dump_json(): m.reasons for m in sharing if m.reasons and m in ours
+            }
+            reasons = []
+            for basis in bases.values():
+                with suppress(RulecError):  # The target that has this basis will fail with it.
+                    reasons.append(Reasons.from_basis(self.evaluator, self.policy, basis))
+            prober = Prober(self.evaluator, grid.restrict if grid else unrestricted)
+            probes = prober.probes(reasons, bulk=any(m.target in _WITH_TABLES for m in sharing))
+            self._trials[grid] = prober, Trial(self.evaluator, self.source, self.data, grid, probes)
+        prober, trial = self._trials[grid]
+        return prober, trial if manifest.target in _WITH_TABLES else trial.without_bulk()
 
     def _run(self, folder: Path, manifest: Manifest, trial: Trial) -> Answers:
         for name in manifest.files:
@@ -188,6 +212,7 @@ class Verifier:
                     Path(scratch),
                     self.databases,
                     len(trial.data_index),
+                    trial.bulk,
                 )
                 got = find_runner(manifest.target)(job)
             except RulecError:
