@@ -1,5 +1,6 @@
 """Reading and writing whole files, with refusals that name the file."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -13,6 +14,8 @@ from rulec.errors import RulecError
 from rulec.limits import LARGEST_MODEL, MIB
 
 PathLike = str | os.PathLike[str]
+
+_MAKE_ROOM = "free some space, or set TMPDIR to a folder with room for temporary files"
 
 
 @contextmanager
@@ -50,32 +53,74 @@ def read_text(path: PathLike, most: int = LARGEST_MODEL) -> str:
         ) from None
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
-    """All or none: each is written beside its place, and then they are moved in."""
-    drafts, kept = ({path: _beside(path) for path in contents} for _ in range(2))
-    moved: list[Path] = []
+@contextmanager
+def using_the_system() -> Iterator[None]:
+    """Turn any other failure of the operating system, such as a full disk, into a refusal."""
     try:
-        for path, draft in drafts.items():
-            if path.exists() and not path.is_file():
-                raise RulecError(f"{path}: cannot be written: it is a folder, a device or a pipe")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(contents[path])
-            if path.is_file():
-                shutil.copymode(path, draft)
-                if len(contents) > 1:
-                    shutil.copy2(path, kept[path], follow_symlinks=False)
-        for path, draft in drafts.items():
-            draft.replace(path)
-            moved.append(path)
+        yield
     except OSError as error:
-        raise RulecError(f"{path}: cannot be written: {error.strerror or error}") from None
+        place = f"{error.filename}: " if error.filename else ""
+        hint = f"; {_MAKE_ROOM}" if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+        raise RulecError(f"{place}{error.strerror or error}{hint}") from error
+
+
+def real_path(path: Path) -> Path:
+    """Where a path leads, through any symbolic links. Unlike `Path.resolve`, it never raises."""
+    return Path(os.path.realpath(path))
+
+
+def write_files(contents: Mapping[Path, bytes | None], originals: Mapping[Path, Path] = {}) -> None:
+    """Write all of the files or none: each is written beside its place, and then they are moved in.
+
+    None removes a file. A symbolic link is written through, and stays a link. A file keeps its
+    permissions, and a copy takes those of the file that `originals` gives for it.
+    This checks nothing of what it replaces; `rulec.guard` does.
+    """
+    places = _places(contents)
+    drafts, kept = ({path: _beside(place) for path, place in places.items()} for _ in range(2))
+    done: list[Path] = []
+    try:
+        for path, content in contents.items():
+            place = places[path]
+            if content is not None:
+                _write_draft(path, drafts[path], content, originals.get(path, path))
+            if len(contents) > 1 and os.path.lexists(place):
+                shutil.copy2(place, kept[path], follow_symlinks=False)
+        for path, content in contents.items():
+            places[path].unlink() if content is None else drafts[path].replace(places[path])
+            done.append(path)
+    except OSError as error:
+        verb = "removed" if contents[path] is None else "written"
+        raise RulecError(f"{path}: cannot be {verb}: {error.strerror or error}") from None
     finally:
-        for path in moved if len(moved) < len(contents) else ():
+        for path in reversed(done) if len(done) < len(contents) else ():
+            place = places[path]
             with suppress(OSError):
-                kept[path].replace(path) if os.path.lexists(kept[path]) else path.unlink()
+                kept[path].replace(place) if os.path.lexists(kept[path]) else place.unlink()
         for each in (*drafts.values(), *kept.values()):
             with suppress(OSError):
                 each.unlink()
+
+
+def _places(contents: Mapping[Path, bytes | None]) -> dict[Path, Path]:
+    """Where each change falls: a write on a link's target, and a removal on the link itself."""
+    places, writers = {}, dict[Path, Path]()
+    for path, content in contents.items():
+        places[path] = place = path if content is None else real_path(path)
+        if content is not None and contents[first := writers.setdefault(place, path)] != content:
+            raise RulecError(f"{path}: cannot be written: it is the same file as {first}")
+    return places
+
+
+def _write_draft(path: Path, draft: Path, content: bytes, original: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise RulecError(f"{path}: cannot be written: it is a folder, a device or a pipe")
+    if real_path(path).is_symlink():
+        raise RulecError(f"{path}: cannot be written: its symbolic links form a loop")
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    draft.write_bytes(content)
+    if original.is_file():
+        shutil.copymode(original, draft)
 
 
 def _beside(path: Path) -> Path:

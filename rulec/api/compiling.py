@@ -2,13 +2,12 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rulec.api.loading import LoadedModel, load
-from rulec.api.overwriting import spare_edited_table
 from rulec.artifact import Files
-from rulec.errors import RulecError
 from rulec.evaluate.rows import Table
 from rulec.files import PathLike
 from rulec.formats.glossary import Glossary
@@ -44,7 +43,8 @@ def _compiled(
     if "data" in find_target(str(target)).options.model_fields:
         options = {**options, "data": data}
     name = loaded.name if name is None else str(name)
-    return emit(loaded.ir, target, name, loaded.fingerprint, options, loaded.document)
+    files = emit(loaded.ir, target, name, loaded.fingerprint, options, loaded.document)
+    return replace(files, sources=loaded.origin.files)
 
 
 def compile_targets(
@@ -61,14 +61,3 @@ def compile_targets(
         worded = {**options, "recipe": glossary} if options.get("reasons") else options
         compiled[folder / title.replace(":", "-")] = _compiled(model, title, name, data, worded)
     return compiled
-
-
-def contents_by_path(compiled: Mapping[Path, Files], source: Path | None) -> dict[Path, bytes]:
-    """Every file of every target. None may replace the model's own file, or hand edits."""
-    each = (files.placed(folder) for folder, files in compiled.items())
-    contents = {path: content for part in each for path, content in part.items()}
-    if source and source.resolve() in map(Path.resolve, contents):
-        raise RulecError(f"{source}: the output would overwrite the model; write to another folder")
-    for folder, files in compiled.items():
-        spare_edited_table(files, folder)
-    return contents

@@ -9,15 +9,19 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from rulec import guard
 from rulec.errors import RulecError, located
 from rulec.evaluate.predictor import Predictor
 from rulec.evaluate.rows import Table, as_frame
 from rulec.evaluate.source import Source
-from rulec.files import PathLike, write_files
+from rulec.files import PathLike, real_path
 from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.formats.names import default_model_name
 from rulec.formats.rules.document import Document
 from rulec.formats.words import counted
+from rulec.guard import Kind, Origin
+from rulec.guard.kinds import kind_written_by
+from rulec.guard.tables import table_checksum
 from rulec.importers import import_file, import_object
 from rulec.ir import Model, Policy
 from rulec.targets import emit
@@ -39,9 +43,11 @@ class LoadedModel(Predictor):
         source: Source | None = None,
         name: str = "model",
         document: Document | None = None,
+        origin: Origin | None = None,
     ) -> None:
         super().__init__(model)
         self.source, self.name, self.document = source, name, document
+        self.origin = origin or Origin()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -55,16 +61,23 @@ class LoadedModel(Predictor):
     def save(self, path: PathLike) -> None:
         """Write the model file, or a rule table or its view if the name ends as one does."""
         if target := TABLE_SUFFIXES.get(Path(path).suffix.lower()):
-            (content,) = emit(
-                self.ir, target, self.name, self.fingerprint, {}, self.document
-            ).values()
+            self.save_table(Path(path), target, self.table_text(target))
         else:
-            content = dump_model(self.ir).encode()
-        write_files({Path(path): content})
+            guard.write(Path(path), dump_model(self.ir).encode(), Kind.MODEL, self.origin)
+
+    def table_text(self, target: str, **options: Any) -> bytes:
+        """The one file of the target `rules`, `csv`, `markdown` or `dmn`."""
+        files = emit(self.ir, target, self.name, self.fingerprint, options, self.document)
+        (content,) = files.values()
+        return content
+
+    def save_table(self, path: Path, target: str, content: bytes) -> None:
+        guard.write(path, content, kind_written_by(target), self.origin, self.document)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model keeps its answers, but not the library that it came from."""
-        return LoadedModel, (self.ir, None, self.name, self.document)
+        origin = self.origin._replace(files=())
+        return LoadedModel, (self.ir, None, self.name, self.document, origin)
 
     def _repr_html_(self) -> str:
         """For a notebook: the top of its first tree."""
@@ -79,6 +92,12 @@ class LoadedModel(Predictor):
             f"<rulec {kind}: {len(self.ir.features)} features, {counted(len(trees), 'tree')}, "
             f"{sum(len(tree.leaves) for tree in trees)} leaves>"
         )
+
+
+def check_destination(path: Path, *inputs: Path, is_new: bool = True) -> None:
+    """Refuse before a model is made what its `save` would refuse after."""
+    target = TABLE_SUFFIXES.get(path.suffix.lower())
+    guard.check(path, kind_written_by(target) if target else Kind.MODEL, inputs, is_new=is_new)
 
 
 @contextmanager
@@ -106,7 +125,9 @@ def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
     if isinstance(model, str | os.PathLike):
         place, imported = str(model), import_file(Path(model), frame, trust=trust)
         name = default_model_name(Path(model).stem)
-        loaded = LoadedModel(imported.model, imported.source, name, imported.document)
+        tables = [table_checksum(imported.document)] if imported.document else []
+        origin = Origin((real_path(Path(model)),), frozenset(tables))
+        loaded = LoadedModel(imported.model, imported.source, name, imported.document, origin)
     else:
         place, imported = type(model).__name__, import_object(model, frame)
         loaded = LoadedModel(imported.model, imported.source)

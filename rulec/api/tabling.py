@@ -11,6 +11,7 @@ from rulec.evaluate.predictor import Predictor
 from rulec.evaluate.rows import Table
 from rulec.formats.rules.document import Document
 from rulec.formats.rules.reader import read_document
+from rulec.guard import Origin
 from rulec.ir import Policy
 from rulec.layouts.listing import list_rules
 from rulec.passes import shorten
@@ -52,14 +53,17 @@ def table(
     if earlier and earlier.document and not policy.is_ensemble:
         with located("the new model"):
             policy = keep_ids(earlier.document, policy, _shared(earlier, policy, data))
-    return from_policy(policy, kept, (earlier or loaded).name)
+    origin = loaded.origin.joined(earlier.origin) if earlier else loaded.origin
+    return from_policy(policy, kept, (earlier or loaded).name, origin)
 
 
-def from_policy(policy: Policy, earlier: Document | None, name: str) -> LoadedModel:
+def from_policy(
+    policy: Policy, earlier: Document | None, name: str, origin: Origin | None = None
+) -> LoadedModel:
     """Reading the text back makes the model the one that is saved."""
     with located("the new table"):
         document = read_document(write_policy(policy, earlier))
-        return LoadedModel(document.model(), None, name, document)
+        return LoadedModel(document.model(), None, name, document, origin)
 
 
 def as_table(model: LoadedModel) -> LoadedModel:

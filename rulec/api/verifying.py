@@ -6,7 +6,7 @@ from typing import Any
 
 from rulec.api.loading import LoadedModel, load
 from rulec.evaluate.rows import Table, as_frame
-from rulec.files import PathLike
+from rulec.files import PathLike, using_the_system
 from rulec.runners.sql.servers import by_dialect
 from rulec.verification.report import Report
 from rulec.verification.verifier import Found, Progress, Verifier, find_targets
@@ -44,4 +44,5 @@ def verify_targets(
         by_dialect(database),
         progress,
     )
-    return verifier.verify(found)
+    with using_the_system():
+        return verifier.verify(found)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from rulec import guard
 from rulec.audit.outline import MOST_LEVELS, Outline
 from rulec.errors import RulecError
-from rulec.files import PathLike, write_files
+from rulec.files import PathLike
 from rulec.formats.words import visible
 from rulec.pages.drawing import Card, draw_whole
 from rulec.pages.html import write_svg
@@ -27,7 +28,7 @@ class TreeView:
     def save(self, path: PathLike) -> None:
         if Path(path).suffix.lower() != ".svg":
             raise RulecError(f"{path}: its name must end in .svg")
-        write_files({Path(path): self.svg.encode()})
+        guard.write(Path(path), self.svg.encode(), guard.Kind.DRAWING)
 
     def _cards(self) -> Card:
         root = self._outline.cards(self._levels)

@@ -28,7 +28,8 @@ from rulec.cli import (
     train,
     verify,
 )
-from rulec.cli.console import Exit, say
+from rulec.cli.console import Exit, flushing_output, say
+from rulec.files import using_the_system
 
 _SECONDS_TO_CLEAN_UP = 3
 
@@ -102,7 +103,8 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_: f"warning: {message}\n"
     gc.set_threshold(200_000)  # Imports and models make many objects, and hardly a cycle.
     try:
-        app(prog_name="rulec")
+        with using_the_system(), flushing_output():
+            app(prog_name="rulec")
     except rulec.RulecError as error:
         say(f"error: {error}")
         sys.exit(Exit.UNDONE)

@@ -3,11 +3,10 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import progress, show_near_categories, show_warnings
+from rulec.cli.console import progress, show_near_categories, show_removed, show_warnings
 from rulec.cli.inputs import load_with_rows, read_data
 from rulec.cli.options import Database, Trust
 from rulec.errors import located
-from rulec.files import write_files
 
 
 def build(
@@ -27,11 +26,13 @@ def build(
     trust: Trust = False,
 ) -> None:
     """Train or import a model, compile each target and verify each, as a recipe says."""
-    from rulec.api.compiling import compile_targets, contents_by_path
+    from rulec.api.compiling import compile_targets
     from rulec.api.verifying import verify_targets
     from rulec.cli.summaries import exit_status, show_report, show_training
     from rulec.formats.glossary import find_recipe
     from rulec.formats.model_writer import dump_model
+    from rulec.guard import Batch
+    from rulec.guard.builds import add_build
     from rulec.recipe import read_recipe
     from rulec.render import overridden_by
 
@@ -56,10 +57,13 @@ def build(
             compiled = compile_targets(
                 model, recipe.name, recipe.targets, rows, folder, recipe.glossary
             )
-        written = contents_by_path(compiled, source)
-        if training:
-            written[folder / f"{recipe.name}.json"] = dump_model(model.ir).encode()
-        write_files(written)
+        batch = Batch([path, data, source])
+        manifests = [at / files.manifest.file_name for at, files in compiled.items()]
+        models = {f"{recipe.name}.json": dump_model(model.ir).encode()} if training else {}
+        add_build(batch, folder, path, manifests, models)
+        for subfolder, files in compiled.items():
+            files.add_to(batch, subfolder)
+        batch.commit()
         found = [(subfolder, files.manifest) for subfolder, files in compiled.items()]
         report = verify_targets(model, found, rows, database, report_progress)
     if training:
@@ -68,6 +72,7 @@ def build(
         show_warnings(files)
         for note in files.notes:
             print(f"{files.manifest.title}: {note}")
+    show_removed(batch.removed)
     print(f"Wrote {folder}.", end=" ")
     show_report(report)
     show_near_categories(table)

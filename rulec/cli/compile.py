@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from rulec.cli.console import Exit, show_warnings
+from rulec.cli.console import Exit, show_removed, show_warnings
 from rulec.cli.inputs import context_of, load_with_rows, read_data
 from rulec.cli.options import (
     Encoding,
@@ -21,7 +21,6 @@ from rulec.cli.options import (
     pairs,
 )
 from rulec.errors import RulecError
-from rulec.files import write_files
 
 if TYPE_CHECKING:
     from rulec.ir import Model
@@ -107,7 +106,8 @@ def compile(
     trust: Trust = False,
 ) -> None:
     """Write a model's files for each target."""
-    from rulec.api.compiling import compile_targets, contents_by_path
+    from rulec.api.compiling import compile_targets
+    from rulec.guard import Batch
     from rulec.render import overridden_by
 
     if recipe and not reasons:
@@ -156,7 +156,11 @@ def compile(
         lines = [f"{each} is not current." for each in stale]
         print("\n".join(lines) or f"The files in {output} are current.")
         raise typer.Exit(Exit.FINDING if stale else Exit.OK)
-    write_files(contents_by_path(compiled, path))
+    batch = Batch([path, data, recipe])
+    for folder, files in compiled.items():
+        files.add_to(batch, folder)
+    batch.commit()
+    show_removed(batch.removed)
     for folder, files in compiled.items():
         print(*(f"Wrote {folder / each}." for each in files), *files.notes, sep="\n")
         show_warnings(files)

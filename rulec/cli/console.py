@@ -3,13 +3,11 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import typer
 
 from rulec.errors import RulecError, some
 
@@ -37,13 +35,15 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr)
+    with suppress(OSError):  # There is nowhere left to report that.
+        print(message, file=sys.stderr)
 
 
 def show(result: str | bytes) -> None:
     """Write a result as UTF-8, whatever the terminal's settings, so that it can be piped."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(result.encode() if isinstance(result, str) else result)
+    with writing_output():
+        sys.stdout.flush()
+        sys.stdout.buffer.write(result.encode() if isinstance(result, str) else result)
 
 
 @contextmanager
@@ -75,13 +75,28 @@ def writing_output() -> Iterator[None]:
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
         if isinstance(error, BrokenPipeError):
-            raise typer.Exit(Exit.UNDONE) from None
+            raise SystemExit(Exit.UNDONE) from None
         raise RulecError(f"standard output: cannot be written: {error.strerror}") from None
+
+
+@contextmanager
+def flushing_output() -> Iterator[None]:
+    """Report a failure to write what a command printed, which Python would meet only at exit."""
+    try:
+        yield
+    finally:
+        with writing_output():
+            sys.stdout.flush()
 
 
 def show_warnings(files: "Files") -> None:
     for warning in files.warnings:
         say(f"warning: {files.manifest.title}: {warning}")
+
+
+def show_removed(paths: Iterable[Path]) -> None:
+    for path in paths:
+        print(f"Removed {path}, which is no longer generated.")
 
 
 def show_near_categories(table: "Data | None") -> bool:
@@ -98,5 +113,4 @@ def show_near_categories(table: "Data | None") -> bool:
 def present(result: "Presented", output: Path | None, format: str, font: Path | None) -> None:
     if output:
         result.save(output, font=font)
-    with writing_output():
-        show(f"Wrote {output}.\n" if output else result.report(format))
+    show(f"Wrote {output}.\n" if output else result.report(format))

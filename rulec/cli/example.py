@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.errors import RulecError, unknown
-from rulec.files import write_files
+from rulec.errors import unknown
 
 
 def example(
@@ -15,16 +14,16 @@ def example(
     ] = None,
 ) -> None:
     """Copy an example project, to build or to start from."""
+    from rulec.guard import Batch
+
     shipped = resources.files("rulec.examples").iterdir()
     examples = {each.name: each for each in shipped if (each / "rulec.toml").is_file()}
     if name not in examples:
         raise unknown("example", name, sorted(examples))
     folder = folder or Path(name)
-    files = {
-        folder / each.name: each.read_bytes() for each in examples[name].iterdir() if each.is_file()
-    }
-    for path in files:
-        if path.exists():
-            raise RulecError(f"{path}: exists already; name a new folder")
-    write_files(files)
+    batch = Batch()
+    for each in examples[name].iterdir():
+        if each.is_file():
+            batch.create(folder / each.name, each.read_bytes())
+    batch.commit()
     print(f"Wrote {folder}. Build it with: rulec build {folder}")

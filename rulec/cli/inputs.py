@@ -80,12 +80,12 @@ def context_of(model: Path, recipe: Path | None) -> "Context":
 
 def check_document(output: Path | None, *sources: Path) -> None:
     """Before the work is done."""
+    from rulec import guard
     from rulec.pages.presented import format_of
 
     if output:
         format_of(output)
-        for source in sources:
-            spare(source, output)
+        guard.check(output, guard.Kind.REPORT, sources)
 
 
 def spare(source: Path, output: Path, flag: str = "-o") -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from rulec.cli import console
-from rulec.cli.console import present, progress, writing_output
+from rulec.cli.console import present, progress
 from rulec.cli.inputs import check_document, context_of, load_with_rows, read_data
 from rulec.cli.options import (
     Costs,
@@ -88,5 +88,4 @@ def show(
     )
     if output:
         view.save(output)
-    with writing_output():
-        console.show(f"Wrote {output}.\n" if output else str(view))
+    console.show(f"Wrote {output}.\n" if output else str(view))

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rulec.cli.console import progress
-from rulec.cli.inputs import load_with_rows, read_data, spare
+from rulec.cli.inputs import load_with_rows, read_data
 from rulec.cli.options import Encoding, Label, ModelPath, NewModel, Trust, Weight
 from rulec.errors import located, some
 
@@ -20,15 +20,14 @@ def refit(
 ) -> None:
     """Keep a tree's rules, and estimate their outcomes again."""
     from rulec import api
-    from rulec.api.overwriting import spare_hand_edits
+    from rulec.api.loading import check_destination
 
-    spare(data, output)
+    check_destination(output, data, is_new=False)
     model, table = api.load(path, trust=trust), read_data(data, encoding)
     rows, labels = table.for_model(model.ir), table.outcomes(label, model.ir.outputs[0])
     weights = table.weights(weight)
     with located(f"{path} on {data}"):
         result = api.refit(model, rows, labels, weights)
-    spare_hand_edits(output, result.model.document)
     result.model.save(output)
     print(
         f"Refitted on {len(rows):,} rows. The prediction changes for {result.changed:.1%} of them."
@@ -53,12 +52,10 @@ def distill(
 ) -> None:
     """Fit a small tree to any model's predictions, and say how faithful it is."""
     from rulec import api
-    from rulec.api.overwriting import spare_hand_edits
+    from rulec.api.loading import check_destination
     from rulec.cli.summaries import size_of
 
-    spare(data, output)
-    spare(path, output)
-    spare_hand_edits(output)
+    check_destination(output, data, path)
     with progress() as report_progress:
         report_progress("Distilling")
         model, rows = load_with_rows(path, read_data(data, encoding), trust)

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from rulec.cli.console import say, show
-from rulec.cli.inputs import read_data, spare
+from rulec.cli.inputs import read_data
 from rulec.cli.options import Encoding, Label, ModelPath, Positive, Trust, Types, pairs
 from rulec.errors import RulecError, some
-from rulec.files import write_files
 
 if TYPE_CHECKING:
     from rulec.formats.rules.document import Document
@@ -63,16 +62,11 @@ def table(
 ) -> None:
     """Write a model as a rule table, or a rule table in another form."""
     from rulec import api
-    from rulec.api.overwriting import spare_hand_edits
 
     format = format or _format_of(output)
     rows = read_data(data, encoding)
     model = api.load(path, data=rows.categories() if rows else None, trust=trust)
     earlier = api.load(previous, trust=trust) if previous else None
-    is_view = format in (Format.MARKDOWN, Format.DMN)
-    for source in (data, path if is_view or not model.document else None):
-        if source and output:
-            spare(source, output)
     if earlier or simplify or types or outcomes_only or first_match:
         model = api.table(
             model,
@@ -87,16 +81,14 @@ def table(
         options = {"data": rows.with_labels(model.ir, label), "label": label, "positive": positive}
     elif rows and not earlier:
         say("The table itself holds no figures. For those, add --format markdown.")
-    (content,) = api.compile(model, format.value, **options).values()
+    content = model.table_text(format.value, **options)
     lines = (
         _succession(earlier.document, model.document)
         if earlier and earlier.document and model.document
         else []
     )
     if output:
-        if is_view or output.resolve() != (previous or path).resolve():
-            spare_hand_edits(output, None if is_view else model.document)
-        write_files({output: content})
+        model.save_table(output, format.value, content)
         print(*lines, f"Wrote {output}.", sep="\n")
     else:
         show(content)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from rulec.cli.console import show, writing_output
+from rulec.cli.console import show
 
 
 def template(
@@ -13,5 +13,4 @@ def template(
     """Print one of the targets' templates, to edit for --templates."""
     from rulec.render import target_templates, template_text
 
-    with writing_output():
-        show(template_text(name) if name else "".join(f"{each}\n" for each in target_templates()))
+    show(template_text(name) if name else "".join(f"{each}\n" for each in target_templates()))

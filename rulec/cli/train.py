@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from rulec.cli.console import progress
-from rulec.cli.inputs import read_data, spare
+from rulec.cli.inputs import read_data
 from rulec.cli.options import (
     Costs,
     DataPath,
@@ -88,7 +88,7 @@ def train(
 ) -> None:
     """Train a model, and print its metrics on rows held out."""
     from rulec.api import training
-    from rulec.api.overwriting import spare_hand_edits
+    from rulec.api.loading import check_destination
     from rulec.api.train_options import TrainOptions
     from rulec.cli.summaries import show_training
     from rulec.formats.schema import checked
@@ -99,8 +99,7 @@ def train(
     values["edges"] = {name: listed.split(",") for name, listed in values["edges"].items()}
     with checked():
         options = TrainOptions(**given(values))
-    spare(data, output)
-    spare_hand_edits(output)
+    check_destination(output, data)
     with progress() as report_progress:
         report_progress(f"Reading {data}")
         result = training.train(read_data(data, encoding), options, report_progress)

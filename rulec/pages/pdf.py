@@ -83,6 +83,7 @@ class _Writer(FPDF):
         self.set_text_shaping(is_shaped)
         self.alias_nb_pages("")  # Else a user's "{nb}" would become the number of pages.
         self.set_title(visible(page.title))
+        self.set_creator("rulec")  # A later report may take its place.
         self.set_margins(_MARGIN, _MARGIN + 6)
         self.set_auto_page_break(True, _MARGIN + 14)
         self.c_margin = 0

@@ -7,8 +7,9 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+from rulec import guard
 from rulec.errors import RulecError, unknown
-from rulec.files import PathLike, write_files
+from rulec.files import PathLike
 from rulec.optional import require
 from rulec.pages.blocks import Page
 from rulec.pages.html import write_html
@@ -40,7 +41,7 @@ class Presented(ABC):
             content = write_pdf(self.page(), None if font is None else Path(font))
         else:
             content = self.report(format).encode()
-        write_files({Path(path): content})
+        guard.write(Path(path), content, guard.Kind.REPORT)
 
     def __repr__(self) -> str:
         return self.report()
