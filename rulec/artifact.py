@@ -10,8 +10,6 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt
 from rulec.errors import located
 from rulec.files import PathLike, read_text, reading
 from rulec.formats.glossary import Glossary
-from rulec.formats.inventory import MANIFEST_SUFFIX as MANIFEST_SUFFIX
-from rulec.formats.inventory import Checksums as Checksums
 from rulec.formats.inventory import Inventory
 from rulec.formats.schema import checked
 from rulec.guard import Batch

@@ -15,7 +15,7 @@ from rulec.limits import LARGEST_MODEL, MIB
 
 PathLike = str | os.PathLike[str]
 
-_MAKE_ROOM = "free some space, or set TMPDIR to a folder with room for temporary files"
+_MAKE_ROOM = "free some space where the output goes, or in the temporary folder (TMPDIR)"
 
 
 @contextmanager

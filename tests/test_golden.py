@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import rulec
-from rulec.artifact import MANIFEST_SUFFIX, Manifest
+from rulec.artifact import Manifest
 from rulec.errors import MissingToolError
 from rulec.evaluate.rows import encode
+from rulec.formats.inventory import MANIFEST_SUFFIX
 from rulec.runners import Run, find_runner
 from tests.cases import CASES
 from tests.golden import GOLDEN, REFUSALS, TARGETS, compiled, folder_of, read_lines, read_rows

@@ -369,7 +369,7 @@ def test_a_trained_model_goes_with_its_name_unless_the_recipe_now_reads_it():
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize("arguments", ["table old.json", "lint old.json", "--version"])
 def test_a_full_standard_output_is_named(arguments, shell):
-    said = shell(f"rulec {arguments} > /dev/full", status=2)
+    said = shell(f"rulec {arguments} > /dev/full", status=2, PYTHONUNBUFFERED="")
     assert said == "error: standard output: cannot be written: No space left on device\n"
 
 

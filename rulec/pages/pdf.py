@@ -93,7 +93,8 @@ class _Writer(FPDF):
     def footer(self) -> None:
         self.set_y(-_MARGIN)
         self._font(_SMALL / self.scale, ink=GREY)
-        self.cell(text=self._shown(self.source.footer))
+        if self.source.footer:
+            self.cell(text=self._shown(self.source.footer))
         self.cell(0, text="" if self.source.is_one_sheet else str(self.page), align="R")
 
     def _write_page(self) -> None:

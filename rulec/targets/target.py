@@ -6,12 +6,13 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from rulec.artifact import Checksums, Files, FixedPoint, Manifest, Signature
+from rulec.artifact import Files, FixedPoint, Manifest, Signature
 from rulec.attribution.reasons import Reasons
 from rulec.errors import located, some
 from rulec.evaluate import Evaluator
 from rulec.evaluate.rows import encode
 from rulec.formats.glossary import glossary_of
+from rulec.formats.inventory import Checksums
 from rulec.formats.rules.document import Document
 from rulec.ir import Model
 

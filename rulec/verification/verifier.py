@@ -8,16 +8,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rulec.artifact import MANIFEST_SUFFIX, Manifest, Signature
+from rulec.artifact import Manifest, Signature
 from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
 from rulec.errors import MissingToolError, RulecError
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.source import Source
 from rulec.files import read_text
+from rulec.formats.inventory import MANIFEST_SUFFIX
 from rulec.formats.model_writer import fingerprint
 from rulec.formats.rules.files import read_table
 from rulec.formats.words import listed
+from rulec.guard.folders import holds_generated_files, obsolete_files
 from rulec.ir import Policy
 from rulec.passes.grid import Grid
 from rulec.passes.paths import unrestricted
@@ -47,7 +49,7 @@ def find_targets(folder: Path) -> Found:
     own = [
         each for each in folder.iterdir() if each.name.split("-")[0] in RUNNERS and each.is_dir()
     ]
-    for place in (folder, *own):
+    for place in (folder, *filter(holds_generated_files, own)):
         if not any(place in path.parents for path in paths):
             raise RulecError(
                 f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
@@ -74,6 +76,17 @@ def _with_edits(result: Result, manifest: Manifest) -> Result:
     is_clear = result.status in (Status.AGREES, Status.NOT_RUN)
     return replace(
         result, status=Status.EDITED if is_clear else result.status, notes=(*result.notes, note)
+    )
+
+
+def _with_obsolete(result: Result, manifest: Manifest) -> Result:
+    """A file from an earlier build still compiles and links, with the answers of that build."""
+    if not (names := [each.name for each in obsolete_files(result.folder, manifest)]):
+        return result
+    note = f"An earlier build left {listed(names)} here; compile again to remove what is obsolete."
+    is_clear = result.status in (Status.AGREES, Status.NOT_RUN)
+    return replace(
+        result, status=Status.STALE if is_clear else result.status, notes=(*result.notes, note)
     )
 
 
