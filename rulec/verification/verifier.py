@@ -115,7 +115,9 @@ class Verifier:
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
         current = [m for _, m in found if m.fingerprint in ours]
         results = tuple(
-            _with_edits(self._check(at, m, current), m) for at, m in found if m.target not in views
+            _with_obsolete(_with_edits(self._check(at, m, current), m), m)
+            for at, m in found
+            if m.target not in views
         )
         notes = [
             f"Did not run {each}, which is a view; compile --check covers it." for each in views
