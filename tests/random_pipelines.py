@@ -52,6 +52,21 @@ def random_frame(seed, rows, missing):
     return frame, signal
 
 
+def random_dtypes(draw):
+    """Types for some numeric columns. Two pipelines in five keep pandas' defaults."""
+    if draw.flag(0.4):
+        return {}
+    floats = ["float32"] * 5 + ["float64", "float16", "Float32"]
+    small = ["int8", "uint8", "int16", "int16", "uint16", "float32", "Int16", "int64"]
+    return {
+        "normal": draw.choice(floats),
+        "skewed": draw.choice(floats),
+        "count": draw.choice(small),
+        "large": draw.one("float32", "float32", "float32", "int32"),
+        "code": draw.one("int16", "uint16", "int64"),
+    }
+
+
 def numeric_steps(draw, fill):
     steps = []
     if fill or draw.flag(0.3):
@@ -63,7 +78,7 @@ def numeric_steps(draw, fill):
         preprocessing.MaxAbsScaler(),
         preprocessing.RobustScaler(),
         preprocessing.QuantileTransformer(n_quantiles=20),
-        preprocessing.FunctionTransformer(draw.one(np.arcsinh, np.cbrt)),
+        preprocessing.FunctionTransformer(draw.one(np.arcsinh, np.cbrt, np.tanh)),
     ]
     steps += draw.sample(scalers, draw.one(0, 1, 1, 2))
     if fill and draw.flag(0.25):
@@ -73,6 +88,8 @@ def numeric_steps(draw, fill):
                 4, encode=encode, strategy=draw.one("uniform", "quantile")
             )
         )
+    elif fill and draw.flag(0.1):
+        steps.append(preprocessing.Binarizer(threshold=draw.one(0, 0.1, 0.3, 2.7)))
     return make_pipeline(*steps) if steps else "passthrough"
 
 
@@ -81,7 +98,11 @@ def category_steps(draw, fill, task):
     handle = draw.one("error", "ignore", "infrequent_if_exist")
     encoder = draw.one(
         preprocessing.OneHotEncoder(
-            handle_unknown=handle, drop=draw.one(None, "first"), sparse_output=draw.flag(), **rare
+            handle_unknown=handle,
+            drop=draw.one(None, "first"),
+            sparse_output=draw.flag(),
+            dtype=draw.one(np.float64, np.float32, np.int8),
+            **rare,
         ),
         preprocessing.OrdinalEncoder(encoded_missing_value=-2 if fill else np.nan, **rare),
         preprocessing.OrdinalEncoder(
@@ -219,11 +240,12 @@ def random_pipeline(seed):
         if draw.flag()
         else build(*steps, wrapped(draw, estimator, task))
     )
-    fresh, _ = random_frame(seed + 1, 300, missing)
+    dtypes = random_dtypes(draw)
+    frame, fresh = frame.astype(dtypes), random_frame(seed + 1, 300, missing)[0].astype(dtypes)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             whole.fit(frame, np.asarray(y)).predict(fresh)
-        except ValueError:
+        except (TypeError, ValueError, catboost.CatBoostError):
             return None
     return whole, fresh

@@ -14,7 +14,7 @@ from tests.support import TARGETS, assert_agrees, seeds
 def test_a_random_pipeline_agrees(seed, tmp_path):
     drawn = next(filter(None, map(random_pipeline, range(seed * 10, seed * 10 + 10))))
     pipeline, fresh = drawn
-    model = rulec.load(pipeline)
+    model = rulec.load(pipeline, data=fresh)
     assert_agrees(model, TARGETS[seed % len(TARGETS)], tmp_path, fresh)
     differing = model.predict(fresh) != np.ravel(pipeline.predict(fresh))
     if differing.any():  # A label may differ only as a near tie after exp: see docs/promise.md.

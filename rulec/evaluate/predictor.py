@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from rulec.errors import RulecError
 from rulec.evaluate.answers import Answers, labels
+from rulec.evaluate.dtypes import types_key
 from rulec.evaluate.evaluator import Evaluator
-from rulec.evaluate.rows import Table, encode, select
+from rulec.evaluate.rows import Table, check_types, encode, select
 from rulec.evaluate.scorer import Kind, Scorer
 from rulec.evaluate.shortcut import Shortcut
 from rulec.ir import Model
+from rulec.ir.dtypes import LIGHTGBM
 from rulec.passes.flatten import Floats
 
 
@@ -22,6 +24,9 @@ class Predictor:
 
     def __init__(self, model: Model) -> None:
         self.ir = model
+        self._has_types = any(each.column_type for each in model.features)
+        self._accepted: object = None
+        """The columns and types that last passed the check, which costs more than scoring a row."""
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -61,6 +66,8 @@ class Predictor:
 
     def encode(self, table: Table) -> Floats:
         """The rows as the evaluator takes them."""
+        if self._has_types and type(table) is not dict:
+            self._check_types(table := list(table) if isinstance(table, Iterator) else table)
         if (rows := self._shortcut.encode(table)) is None:
             return encode(table, self.ir.features, self.ir.unused_features)
         return rows
@@ -89,6 +96,13 @@ class Predictor:
     @cached_property
     def _shortcut(self) -> Shortcut:
         return Shortcut(self.ir.features)
+
+    def _check_types(self, table: Table) -> None:
+        key = types_key(table)
+        if key is None or key != self._accepted:
+            check_types(table, self.ir)
+            steps = {each.column_type.step for each in self.ir.features if each.column_type}
+            self._accepted = None if LIGHTGBM in steps else key  # There the values count too.
 
     def _results(self, table: Table, kind: Kind) -> Floats:
         rows = self.encode(table := list(table) if isinstance(table, Iterator) else table)

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from rulec.deferred import pd
 from rulec.errors import RulecError, located
+from rulec.evaluate.dtypes import check_dtypes
 from rulec.ir import Feature, Label, Model
 from rulec.passes.columns import find_columns
+from rulec.passes.dtypes import from_array, untyped
 from rulec.passes.flatten import Floats
 
 Table = Any
@@ -23,23 +25,23 @@ def as_frame(table: Table) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
     if isinstance(table, pd.Series):
-        return table.to_frame().T
+        return untyped(table.to_frame().T)
     if hasattr(table, "toarray"):  # One kind of sparse matrix is also a dict.
         return as_frame(table.toarray())
     if isinstance(table, str | os.PathLike):
         raise RulecError(f"{table!r} is not a table; read it first, with pandas.read_csv for one")
     try:
         if isinstance(table, dict) and not any(map(np.ndim, table.values())):
-            return pd.DataFrame([table])
+            return untyped(pd.DataFrame([table]))
         if hasattr(table, "to_pandas"):
             return as_frame(table.to_pandas())
         if not hasattr(table, "__array__") or np.ndim(getattr(table, "mask", 0)) == 2:
-            return pd.DataFrame(table)
+            return untyped(pd.DataFrame(table))
         if (array := np.asarray(table)).ndim != 2:
             raise ValueError(
                 f"it has {array.ndim} dimensions. Reshape your data to rows and columns"
             )
-        return pd.DataFrame(array, copy=False)
+        return from_array(array)
     except (TypeError, ValueError, OverflowError) as error:
         raise RulecError(f"the data is not a table: {error}") from None
 
@@ -50,6 +52,12 @@ def select(table: Table, features: Sequence[Feature]) -> pd.DataFrame:
     with located("the data"):
         places = find_columns(frame.columns.tolist(), [feature.name for feature in features])
     return frame if places == list(range(frame.shape[1])) else frame.iloc[:, places]
+
+
+def check_types(table: Table, model: Model) -> None:
+    """Refuse columns of types for which the model would not answer as its library does."""
+    if any(each.column_type for each in model.features):
+        check_dtypes(select(table, model.features), model.features)
 
 
 def numbers(column: pd.Series[Any]) -> Floats:

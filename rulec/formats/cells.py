@@ -93,7 +93,9 @@ def _columns(
             builder.extend(cells)
     index = pd.Index(np.asarray(lines), name=found.unit)
     columns = {
-        name: builders[at].column(name, index, is_text=name in found.texts)
+        name: builders[at].column(
+            name, index, is_text=name in found.texts, dtype=found.dtypes.get(name)
+        )
         for at, name in enumerate(header.names)
         if at >= header.margin
     }

@@ -28,6 +28,8 @@ class Column:
     """For each row, its place in `cells`."""
     is_text: bool = False
     """Whether the file says so. Then no cell is a number, or a word for a missing value."""
+    dtype: str | None = None
+    """The type that pandas would read it as, if the file has types."""
 
     def stripped(self) -> Column:
         return replace(self, cells=list(map(str.strip, self.cells)))
@@ -60,7 +62,9 @@ class ColumnBuilder:
         else:
             self._rest += cells
 
-    def column(self, name: str, lines: pd.Index[Any], *, is_text: bool) -> Column:
+    def column(
+        self, name: str, lines: pd.Index[Any], *, is_text: bool, dtype: str | None
+    ) -> Column:
         cells = [*self._places, *self._rest]
         later = np.arange(len(self._places), len(cells), dtype=np.intc)
-        return Column(name, lines, cells, np.concatenate([self._codes, later]), is_text)
+        return Column(name, lines, cells, np.concatenate([self._codes, later]), is_text, dtype)

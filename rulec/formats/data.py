@@ -22,6 +22,7 @@ from rulec.formats.spellings import as_it_looks, categories_of
 from rulec.formats.words import counted
 from rulec.ir import Feature, Model, Output
 from rulec.passes.columns import find_columns
+from rulec.passes.dtypes import declare, dtypes_of
 
 _PART_CELLS = 400_000
 _MOST_CATEGORIES = 200_000
@@ -99,7 +100,8 @@ class Data:
                 if index not in model.unused_features:
                     raise
                 values[feature.name] = np.nan
-        return pd.DataFrame(values, self.lines)
+        dtypes = {each: self._columns[name].dtype for each, name in zip(values, names, strict=True)}
+        return declare(pd.DataFrame(values, self.lines), dtypes)
 
     def _read(self, column: Column, categories: Feature | None = None) -> pd.Series[Any]:
         if categories:
@@ -126,11 +128,14 @@ class Data:
     def for_models(self, *models: Model) -> pd.DataFrame:
         """Each column as the last of the models that reads it has it."""
         columns: dict[Hashable, pd.Series[Any]] = {}
+        dtypes: dict[Hashable, str | None] = {}
         for model in models:
-            for index, (name, column) in enumerate(self.for_model(model).items()):
+            frame = self.for_model(model)
+            dtypes |= zip(frame, dtypes_of(frame), strict=True)
+            for index, (name, column) in enumerate(frame.items()):
                 if name not in columns or index not in model.unused_features:
                     columns[name] = column
-        return pd.DataFrame(columns)
+        return declare(pd.DataFrame(columns), dtypes)
 
     def with_labels(self, model: Model, label: str | None) -> pd.DataFrame:
         """As `for_model`, with the true outcomes in any words, if named or named as the output."""
@@ -147,7 +152,10 @@ class Data:
         return frame
 
     def categories(self, *, in_whole_file: bool = False) -> pd.DataFrame:
-        """The columns as candidates for a model's categories: text, or whole numbers if all are."""
+        """The columns as candidates for a model's categories: text, or whole numbers if all are.
+
+        It also tells an importer the columns' types, if the file has any.
+        """
         distinct = {name: _distinct(column) for name, column in self._columns.items()}
         if in_whole_file:
             with self.source.opened() as file:
@@ -160,7 +168,8 @@ class Data:
             are_whole = all(map(_WHOLE.fullmatch, cells))
             return pd.Series(list(map(int, cells)) if are_whole else cells, dtype=object)
 
-        return pd.DataFrame({name: typed([*filter(None, each)]) for name, each in distinct.items()})
+        found = {name: typed([*filter(None, each)]) for name, each in distinct.items()}
+        return declare(pd.DataFrame(found), {name: e.dtype for name, e in self._columns.items()})
 
     def weights(self, name: str | None) -> pd.Series[Any] | None:
         if name is None:

@@ -8,7 +8,7 @@ import re
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, time
 from itertools import chain, islice
@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO, cast
 from rulec.errors import RulecError, located
 from rulec.files import reading
 from rulec.formats.numbers import MISSING, NUMBER
+from rulec.ir.dtypes import dtype_name
 from rulec.limits import LONGEST_LINE
 from rulec.optional import require
 
@@ -68,6 +69,8 @@ class Records(NamedTuple):
     """The columns that the file declares to be text."""
     is_exact: bool = False
     """Whether the first row is the header, and an empty one is a row."""
+    dtypes: Mapping[str, str] = {}
+    """The type that pandas would read each column as, if the file has types."""
 
     @property
     def unit(self) -> str:
@@ -184,6 +187,7 @@ def _parquet(file: BinaryIO) -> Records:
     with _read_as(kind := "a Parquet file"):
         table = require("pyarrow.parquet").ParquetFile(file)
         fields = [each for each in table.schema_arrow if not each.name.startswith("__index_level_")]
+        dtypes = _parquet_dtypes(table, fields)
 
     def rows() -> Iterator[Record]:
         yield 0, (names := [each.name for each in fields])
@@ -195,7 +199,21 @@ def _parquet(file: BinaryIO) -> Records:
             )
 
     texts = frozenset(each.name.strip() for each in fields if _ARROW_TEXT.match(str(each.type)))
-    return Records(rows(), texts=texts, is_exact=True)
+    return Records(rows(), texts=texts, is_exact=True, dtypes=dtypes)
+
+
+def _parquet_dtypes(table: Any, fields: list[Any]) -> dict[str, str]:
+    """As in `pandas.read_parquet`, which widens plain integers if any is missing."""
+    declared = table.schema_arrow.empty_table().to_pandas().dtypes
+    as_pandas = {str(name): dtype for name, dtype in declared.items()}
+    dtypes = {}
+    for field in fields:
+        dtype = as_pandas.get(field.name, field.type)
+        has_missing = dtype_name(dtype) != dtype_name(dtype, has_missing=True) and any(
+            batch.column(0).null_count for batch in table.iter_batches(columns=[field.name])
+        )
+        dtypes[field.name.strip()] = dtype_name(dtype, has_missing=has_missing)
+    return dtypes
 
 
 def _text(value: object) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,8 +45,10 @@ Convert = Callable[[Any, Table, "Assembly"], Head]
 
 
 class Assembly:
-    def __init__(self, convert: Convert, data: pd.DataFrame | None = None) -> None:
-        self.inputs, self.data = Inputs(), data
+    def __init__(
+        self, convert: Convert, data: pd.DataFrame | None, dtypes: Mapping[str, str]
+    ) -> None:
+        self.inputs, self.data = Inputs(data, dtypes), data
         self.formulas: list[Formula] = []
         self.libraries: dict[str, None] = {}
         self.precision: Precision | None = None
@@ -88,7 +90,7 @@ class Assembly:
 
     def finish(self, head: Head) -> tuple[Model, Folding]:
         forests = [(ensemble.trees, columns) for ensemble, columns in self._ensembles]
-        folding = Folding(self.inputs.raws, forests, self.inputs.number)
+        folding = Folding(self.inputs, forests)
         ensembles = [
             replace(ensemble, trees=folding.trees(ensemble.trees, columns))
             for ensemble, columns in self._ensembles

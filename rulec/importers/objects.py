@@ -19,7 +19,7 @@ from rulec.ir import Model
 
 
 def import_object(fitted: Any, data: pd.DataFrame | None = None) -> Imported:
-    """`data` supplies the names of categories that the model keeps only as hashes."""
+    """`data` supplies the columns' types, and the names of categories that are kept as hashes."""
     if isinstance(own := getattr(fitted, "model_", None), Model):
         with located(type(fitted).__name__):
             known_class(ESTIMATORS, fitted, ("predict",))
@@ -30,9 +30,12 @@ def import_object(fitted: Any, data: pd.DataFrame | None = None) -> Imported:
 def assemble(
     start: Callable[[Assembly], Head], data: pd.DataFrame | None, fitted: Any = None
 ) -> Imported:
-    assembly = Assembly(convert, data)
+    assembly = Assembly(convert, data, {})
     with reading_model():
         head = start(assembly)
+        if dtypes := assembly.inputs.fitted_dtypes:
+            # A pipeline is most likely used on the types that it was fitted on. Read it for those.
+            head = start(assembly := Assembly(convert, data, dtypes))
         outputs = tuple(decide_on_raw(output, assembly) for output in head.outputs)
         model, folding = assembly.finish(replace(head, outputs=outputs))
     if not assembly.libraries:

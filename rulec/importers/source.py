@@ -14,8 +14,11 @@ from rulec.deferred import pd
 from rulec.evaluate import Answers
 from rulec.evaluate.answers import positions
 from rulec.importers.assembly import Head
-from rulec.importers.folding.columns import Inputs
+from rulec.importers.folding.columns import Inputs, Raw
+from rulec.importers.folding.maps import Rounded
 from rulec.ir import Label, Model
+from rulec.ir.dtypes import NARROW
+from rulec.passes.dtypes import dtypes_of, is_declared, was_integer_array
 from rulec.passes.flatten import Floats
 
 
@@ -77,6 +80,26 @@ def _with_nan(column: pd.Series[Any]) -> pd.Series[Any]:
     return column.where(column.notna(), np.nan) if column.dtype.kind == "O" else column
 
 
+def _in_type(column: pd.Series[Any], raw: Raw, dtype: str | None) -> pd.Series[Any]:
+    """A normal column in the type that it is declared to have, or else was folded for."""
+    dtype = dtype or raw.narrow_dtype
+    if dtype not in NARROW or column.dtype != np.float64:
+        return column
+    values = Rounded(NARROW[dtype]).apply(column.to_numpy())
+    return pd.Series(values, column.index).astype(dtype)
+
+
+def _for_library(frame: pd.DataFrame, inputs: Inputs, as_given: bool) -> Any:
+    if as_given and was_integer_array(frame):
+        return frame.to_numpy()
+    dtypes = dtypes_of(frame) if is_declared(frame) else [None] * frame.shape[1]
+    columns = {}
+    for place, (raw, (_, column)) in enumerate(zip(inputs.raws, frame.items(), strict=True)):
+        own = column if as_given else raw.cast(_with_nan(_in_type(column, raw, dtypes[place])))
+        columns[raw.name if inputs.named else place] = own
+    return pd.DataFrame(columns)
+
+
 def answering(
     estimator: Any, head: Head, model: Model, inputs: Inputs
 ) -> Callable[[pd.DataFrame, bool], Answers]:
@@ -84,13 +107,7 @@ def answering(
     binary = all(len(output.classes) == 2 for output in model.outputs)
 
     def answer(frame: pd.DataFrame, as_given: bool) -> Answers:
-        columns = {
-            raw.name if inputs.named else place: (
-                column if as_given else raw.cast(_with_nan(column))
-            )
-            for place, (raw, (_, column)) in enumerate(zip(inputs.raws, frame.items(), strict=True))
-        }
-        table, rows, chances = pd.DataFrame(columns), len(frame), None
+        table, rows, chances = _for_library(frame, inputs, as_given), len(frame), None
         with quietly():  # Each call gets a copy, since a step with copy=False changes its input.
             found = np.asarray(estimator.predict(table.copy())).reshape(rows, -1).T
             if model.probabilities:

@@ -41,6 +41,14 @@ class ColumnType(NamedTuple):
     """
 
 
+def dtype_name(dtype: object, *, has_missing: bool = False) -> str:
+    """The name of a narrow type, or `DOUBLE` for any other."""
+    name = str(dtype)
+    # Only pandas' nullable integers keep their type in arithmetic when a value is missing.
+    is_widened = has_missing and name.startswith(("int", "uint", "bool")) and name != "boolean"
+    return name if name in NARROW and not is_widened else DOUBLE
+
+
 def common_float(dtypes: Iterable[str]) -> str | None:
     """The type that scikit-learn converts a block of columns to, if it needs floats.
 

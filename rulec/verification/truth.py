@@ -11,6 +11,7 @@ from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.source import Source
+from rulec.passes.dtypes import declare, dtypes_of, is_declared
 from rulec.passes.flatten import Flags, Floats
 
 
@@ -32,14 +33,11 @@ def true_answers(
     asked = source.accepts(rows) & truth.valid
     try:
         truth = _merged(truth, asked, source.answer(frame[asked], False), source.slack)
+        if given is not None and (own := asked & (np.arange(len(rows)) < len(given))).any():
+            answers = _as_typed(source, given[own[: len(given)]], frame[own])
+            truth = _merged(truth, own, answers, source.slack)
     except Exception as error:  # The library may raise anything.
         raise RulecError(f"{source.title()} refused rows that rulec answers: {error}") from error
-    if given is not None:
-        asked[len(given) :] = False
-        with suppress(Exception):
-            truth = _merged(
-                truth, asked, source.answer(given[asked[: len(given)]], True), source.slack
-            )
 
     # Where the model has no answer, the library must refuse: try a row for each cause.
     refused, missing = evaluator.refusals(rows), np.isnan(rows)
@@ -50,6 +48,18 @@ def true_answers(
                 answer = source.answer(frame.iloc[[row]], False)
                 truth = _merged(truth, np.arange(len(rows)) == row, answer, source.slack)
     return truth
+
+
+def _as_typed(source: Source, given: pd.DataFrame, normal: pd.DataFrame) -> Answers:
+    """The library's answers for the user's rows, with their numbers in the user's types.
+
+    It may refuse the frame as it stands, because it wants text as pandas categories, for example.
+    Then it gets the normal rows in those types, as it does for rows that were read from a file.
+    """
+    if not is_declared(given):
+        with suppress(Exception):
+            return source.answer(given, True)
+    return source.answer(declare(normal, dict(zip(normal, dtypes_of(given), strict=True))), False)
 
 
 def _merged(answers: Answers, where: Flags, others: Answers, slack: float) -> Answers:

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rulec.deferred import pd
 from rulec.errors import RulecError
-from rulec.importers.folding.maps import MISSING, Map, Replace, Unstored, pull_through
-from rulec.ir import Label, Numbers
+from rulec.importers.folding.dtypes import Reliance, Typing, column_types
+from rulec.importers.folding.maps import (
+    MISSING,
+    Fill,
+    Map,
+    Replace,
+    Rounded,
+    Steps,
+    Unstored,
+    pull_through,
+)
+from rulec.ir import ColumnType, Label, Numbers
+from rulec.ir.dtypes import DOUBLE, NARROW
 from rulec.ir.model import as_labels
-from rulec.passes.columns import default_names
+from rulec.passes.columns import default_names, find_columns
+from rulec.passes.dtypes import dtypes_of
 
 Cast = Callable[["pd.Series[Any]"], "pd.Series[Any]"]
 
@@ -25,6 +38,8 @@ class Raw:
     """What the steps have shown about a column of the user's table."""
 
     name: str
+    dtype: str | None = None
+    """Its type in the user's data, if that is known."""
     levels: dict[Label, None] = field(default_factory=dict)
     """The categories that some step knows."""
     markers: dict[Label, None] = field(default_factory=dict)
@@ -32,6 +47,19 @@ class Raw:
     accepted: Numbers = ~Numbers(())
     cast: Cast = lambda column: column
     """From a normal column to what the library wants."""
+    column_type: ColumnType | None = None
+    """Known once all steps are read."""
+
+    @property
+    def narrow_dtype(self) -> str | None:
+        """The narrow type that the model is folded for, if it would not do for doubles."""
+        dtype = self.column_type.dtypes[0] if self.column_type else DOUBLE
+        return None if dtype == DOUBLE else dtype
+
+    @property
+    def rounding(self) -> Rounded | None:
+        """Targets take doubles, and answer as the library does for the nearest narrow value."""
+        return Rounded(NARROW[self.narrow_dtype]) if self.narrow_dtype else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +68,10 @@ class Column:
     maps: tuple[Map, ...] = ()
     sparse_from: int = 0
     """How many of the maps came before the column was last put in a sparse matrix."""
+    typing: Typing = Typing()  # noqa: RUF009
+
+    def typed(self, typing: Typing) -> Column:
+        return replace(self, typing=typing)
 
     def then(self, *maps: Map) -> Column:
         return replace(self, maps=self.maps + maps)
@@ -64,7 +96,7 @@ class Column:
     @property
     def is_direct(self) -> bool:
         """Whether the values here are still the user's own, but for imputation."""
-        return all(isinstance(each, Replace) for each in self.maps)
+        return all(isinstance(each, Replace | Fill) for each in self.maps)
 
     def note_levels(self, levels: Iterable[Any], cast: Cast | None = None) -> None:
         if self.is_direct:
@@ -78,13 +110,11 @@ class Table:
 
     columns: tuple[Column, ...] | None = None
     sparse: bool = False
-    single: bool = False
-    """Whether it is float32, in which case a scaler computes in that."""
 
     @staticmethod
-    def of_new(columns: Iterable[Column], sparse: bool, single: bool = False) -> Table:
+    def of_new(columns: Iterable[Column], sparse: bool, typing: Typing) -> Table:
         """The table that a step builds from dense columns."""
-        return Table(tuple(each.made_sparse() for each in columns), sparse, single)
+        return Table(tuple(each.made_sparse().typed(typing) for each in columns), sparse)
 
     def with_columns(self, columns: Iterable[Column]) -> Table:
         return replace(self, columns=tuple(columns))
@@ -93,8 +123,13 @@ class Table:
 class Inputs:
     """The user's table, and the numbers that stand for words."""
 
-    def __init__(self) -> None:
+    def __init__(self, data: pd.DataFrame | None, assumed: Mapping[str, str]) -> None:
+        """`assumed` has types for columns of which `data` does not tell."""
+        self._data, self._assumed = data, assumed
         self.raws: list[Raw] = []
+        self.reliances: list[Reliance] = []
+        self.fitted_dtypes: dict[str, str] = {}
+        """Narrow types that steps were fitted on, for the columns whose type is not known."""
         self.named = False
         self.words: dict[str, float] = {}
 
@@ -102,23 +137,57 @@ class Inputs:
         """The columns of `table`, for a step that was fitted on `count` columns called `names`."""
         if table.columns is None and not self.raws:
             self.named = names is not None
-            self.raws = [
-                Raw(str(name)) for name in (default_names(count) if names is None else names)
-            ]
-        columns = tuple(map(Column, self.raws)) if table.columns is None else table.columns
+            own = default_names(count) if names is None else list(map(str, names))
+            dtypes = zip(own, _dtypes_in(self._data, own), strict=True)
+            self.raws = [Raw(name, dtype or self._assumed.get(name)) for name, dtype in dtypes]
+        columns = self.raw_columns() if table.columns is None else table.columns
         if len(columns) != count:
             raise RulecError(f"was fitted on {count} columns, and is given {len(columns)}")
         return columns
 
+    def raw_columns(self) -> tuple[Column, ...]:
+        return tuple(
+            Column(raw, typing=Typing(raw.dtype or DOUBLE, frozenset({raw.name})))
+            for raw in self.raws
+        )
+
     def of(self, step: Any, table: Table) -> tuple[Column, ...]:
         """The same for a step that follows scikit-learn's conventions."""
         return self.columns(table, step.n_features_in_, getattr(step, "feature_names_in_", None))
+
+    def rely(self, reliance: Reliance) -> Reliance:
+        self.reliances.append(reliance)
+        return reliance
+
+    def note_fitted(self, columns: Iterable[Column], dtype: Any) -> None:
+        """Record that a step keeps statistics of `columns` in the type that it was fitted on."""
+        for column in columns if str(dtype) in NARROW else ():
+            is_encoded = any(isinstance(each, Steps) for each in column.maps)
+            if column.raw.dtype is None and not is_encoded:
+                self.fitted_dtypes.setdefault(column.raw.name, str(dtype))
+
+    def settle_types(self) -> None:
+        """Once all steps are read, give a `column_type` to each column whose type matters."""
+        found = column_types(self.reliances, {raw.name: raw.dtype or DOUBLE for raw in self.raws})
+        for raw in self.raws:
+            raw.column_type = found.get(raw.name)
 
     def number(self, value: Any) -> float:
         """The number that stands for a category, or NaN for a missing one."""
         if isinstance(value, str):
             return self.words.setdefault(str(value), _FIRST_WORD * (1 + len(self.words) * 2.0**-40))
         return math.nan if pd.isna(value) else float(as_labels([value])[0])
+
+
+def _dtypes_in(data: pd.DataFrame | None, names: Sequence[str]) -> list[str | None]:
+    """The type of each named column. The data need not have them all."""
+    if data is None:
+        return [None] * len(names)
+    header, dtypes = data.columns.tolist(), dtypes_of(data)
+    with suppress(RulecError):
+        return [dtypes[place] for place in find_columns(header, names)]
+    by_name = dict(zip(map(str, header), dtypes, strict=True))
+    return [by_name.get(name) for name in names]
 
 
 def category_cast(levels: Sequence[Label]) -> Cast:

@@ -1,18 +1,18 @@
 """Rewriting trees over an estimator's columns as trees over the user's features."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rulec.errors import RulecError
-from rulec.importers.folding.columns import Column, Raw
+from rulec.importers.folding.columns import Column, Inputs, Raw
+from rulec.importers.folding.dtypes import is_nullable
 from rulec.importers.folding.maps import MISSING, points
 from rulec.ir import (
     Categories,
     CategorySplit,
     Feature,
-    Label,
     Leaf,
     Linear,
     Node,
@@ -23,6 +23,7 @@ from rulec.ir import (
     Tree,
     Unseen,
 )
+from rulec.ir.dtypes import FLOATS
 from rulec.ir.model import as_categories
 from rulec.ir.region import holds
 from rulec.ir.tree import successors
@@ -38,24 +39,29 @@ _ANY_NUMBER = Feature("")
 
 
 class Folding:
-    def __init__(
-        self, raws: Sequence[Raw], forests: Sequence[Forest], number: Callable[[Label], float]
-    ) -> None:
+    def __init__(self, inputs: Inputs, forests: Sequence[Forest]) -> None:
+        raws = inputs.raws
         self._places = {id(raw): index for index, raw in enumerate(raws)}
-        self._number = number
+        self._number = inputs.number
         self._pulled = _pull_tests(forests)
+        inputs.settle_types()  # Pulling the tests has shown which rounded fill values matter.
+        self._pulled |= _pull_tests(forests, skip=self._pulled)
         sets: dict[int, list[Numbers]] = {id(raw): [] for raw in raws}
         for column, by_test in self._pulled.items():
             sets[id(column.raw)] += by_test.values()
         decided = [self._decide(raw, sets[id(raw)]) for raw in raws]
         self.features = tuple(feature for feature, _ in decided)
         self._samples = [samples for _, samples in decided]
-        self.domains = tuple(self._region(index, raw.accepted) for index, raw in enumerate(raws))
+        for column, by_test in self._pulled.items():
+            if not self._samples[self._places[id(column.raw)]] and column.raw.rounding:
+                moved = column.raw.rounding.pull(list(by_test.values()))
+                by_test.update(zip(by_test, moved, strict=True))
+        self.domains = tuple(self._domain(index, raw) for index, raw in enumerate(raws))
         """What the library accepts in each feature."""
 
     def _decide(self, raw: Raw, sets: Sequence[Numbers]) -> tuple[Feature, list[float]]:
         """The feature; and for a category, a number for each code, the unseen one included."""
-        numeric = Feature(raw.name, required=not raw.accepted.missing)
+        numeric = Feature(raw.name, required=not raw.accepted.missing, column_type=raw.column_type)
         is_text = any(isinstance(each, str) for each in raw.levels)
         markers = [each for each in raw.markers if isinstance(each, str) == is_text]
         levels = list(as_categories({*raw.levels, *markers}))
@@ -73,6 +79,17 @@ class Folding:
         unseen: Unseen = "error" if closed else "missing" if follows else "other"
         feature = replace(numeric, categories=tuple(levels), unseen=unseen)
         return feature, [*map(self._number, levels), other]
+
+    def _domain(self, index: int, raw: Raw) -> Region:
+        """A narrow column holds only so much, and an integer one may hold no missing value."""
+        accepted = raw.accepted
+        if raw.narrow_dtype and (rounding := raw.rounding):
+            kind = rounding.dtype
+            limits = np.finfo(kind) if kind in FLOATS else np.iinfo(kind.replace("bool", "uint8"))
+            ends = float(limits.min), 1.0 if kind == "bool" else float(limits.max)
+            accepted = accepted if self._samples[index] else rounding.pull([accepted])[0]
+            accepted &= Numbers((ends,), kind in FLOATS or is_nullable(raw.narrow_dtype))
+        return self._region(index, accepted)
 
     def _region(self, index: int, values: Numbers) -> Region:
         if not self._samples[index]:
@@ -125,7 +142,7 @@ class Folding:
 
 
 def _is_plain(column: Column) -> bool:
-    return not (column.maps or column.raw.levels or column.raw.markers)
+    return not (column.maps or column.raw.levels or column.raw.markers or column.raw.narrow_dtype)
 
 
 def _test(split: NumberSplit) -> _Test:
@@ -137,11 +154,17 @@ def _test(split: NumberSplit) -> _Test:
     )
 
 
-def _pull_tests(forests: Sequence[Forest]) -> dict[Column, dict[_Test, Numbers]]:
+def _pull_tests(
+    forests: Sequence[Forest], skip: Container[Column] = ()
+) -> dict[Column, dict[_Test, Numbers]]:
     """For each distinct test, the raw values that go its first way."""
     found: dict[Column, dict[_Test, Numbers]] = {}
     for trees, columns in forests:
-        folded = {index for index, column in enumerate(columns) if not _is_plain(column)}
+        folded = {
+            index
+            for index, column in enumerate(columns)
+            if not (_is_plain(column) or column in skip)
+        }
         for node in (node for tree in (trees if folded else ()) for node in tree.nodes):
             if isinstance(node, NumberSplit) and node.input in folded:
                 tests = found.setdefault(columns[node.input], {})

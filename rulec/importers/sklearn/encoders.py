@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,14 @@ from scipy import sparse
 
 from rulec.errors import RulecError
 from rulec.importers.assembly import Assembly
+from rulec.importers.floats import through_float32
 from rulec.importers.folding.columns import Column, Table, as_none, or_missing
-from rulec.importers.folding.maps import FINITE, Replace, Steps, points
+from rulec.importers.folding.dtypes import Reliance, Typing, rounded
+from rulec.importers.folding.maps import FINITE, Fill, Replace, Steps, points
+from rulec.importers.sklearn.arrays import as_one_array
 from rulec.importers.sklearn.trees import require_numbers
 from rulec.importers.source import quietly, refuses
+from rulec.ir.dtypes import DOUBLE, FLOATS
 
 
 def encoder(step: Any, table: Table, into: Assembly) -> Table:
@@ -23,7 +28,8 @@ def encoder(step: Any, table: Table, into: Assembly) -> Table:
     made: list[Column] = []
     for place, column in enumerate(columns):
         made += _encode(step, place, slice(*ends[place : place + 2]), column, into)
-    return Table.of_new(made, getattr(step, "sparse_output", False), _is_single(step))
+    typing = Typing.of_output(np.dtype(getattr(step, "dtype", DOUBLE)))
+    return Table.of_new(made, getattr(step, "sparse_output", False), typing)
 
 
 def _encode(step: Any, place: int, outputs: slice, column: Column, into: Assembly) -> list[Column]:
@@ -52,25 +58,39 @@ def bins(step: Any, table: Table, into: Assembly) -> Table:
     """An edge belongs to the bin above it, and the outer bins are open."""
     columns, made = into.inputs.of(step, table), []
     require_numbers(step.transform, columns, is_sparse=False)
+    if step.dtype is None:
+        typing = replace(as_one_array(step.transform, columns), is_float=True)
+    else:
+        typing = Typing.of_output(np.dtype(step.dtype))
     for column, edges in zip(columns, step.bin_edges_, strict=True):
-        cuts, numbers = (
-            np.nextafter(edges[1:-1].astype(float), -np.inf),
-            np.arange(len(edges), dtype=float),
-        )
+        cuts = np.nextafter(edges[1:-1].astype(float), -np.inf)
+        if step.dtype == np.float32:  # It casts its input to that, whatever the input's type.
+            cuts = through_float32(cuts)
+        numbers = np.arange(len(edges), dtype=float)
         outputs = [numbers] if step.encode == "ordinal" else np.eye(len(edges))[:-1]
         made += [column.then(Steps(cuts, values)) for values in outputs]
-    return Table.of_new(made, step.encode == "onehot", _is_single(step))
+    return Table.of_new(made, step.encode == "onehot", typing)
 
 
 def binarizer(step: Any, table: Table, into: Assembly) -> Table:
     columns = into.inputs.of(step, table)
     require_numbers(step.transform, columns, table.sparse)
-    flag = Steps(np.array([step.threshold], dtype=float), np.array([0.0, 1.0, math.nan]))
-    return Table.of_new((each.then(flag) for each in columns), table.sparse, table.single)
+    typing = as_one_array(step.transform, columns)
+    cuts = {dtype: _binarizer_cut(step, dtype, len(columns)) for dtype in FLOATS}
+    cut = cuts[typing.as_float]
+    into.inputs.rely(Reliance("Binarizer", typing, {each for each in FLOATS if cuts[each] == cut}))
+    flag = Steps(np.array([cut]), np.array([0.0, 1.0, math.nan]))
+    return Table.of_new((each.then(flag) for each in columns), table.sparse, typing)
 
 
-def _is_single(step: Any) -> bool:
-    return bool(np.dtype(getattr(step, "dtype", None)) == np.float32)
+def _binarizer_cut(step: Any, dtype: str, width: int) -> float:
+    """A threshold of 0.1 may be rounded up to the column's type, and then 0.1 is not above it."""
+    threshold, narrow = float(step.threshold), rounded(step.threshold, dtype)
+    if not threshold < narrow < math.inf:
+        return threshold
+    with quietly():
+        is_above = np.asarray(step.transform(np.full((1, width), narrow, dtype))).any()
+    return threshold if is_above else narrow
 
 
 def _missing_marker(categories: Sequence[Any], column: Column) -> Any:
@@ -78,7 +98,7 @@ def _missing_marker(categories: Sequence[Any], column: Column) -> Any:
     markers = [each for each in categories if pd.isna(each)]
     if not any(each is None for each in markers):
         return markers[0] if markers else math.nan
-    if len(markers) > 1 or any(isinstance(each, Replace) for each in column.maps):
+    if len(markers) > 1 or any(isinstance(each, Replace | Fill) for each in column.maps):
         raise RulecError(
             f"in {column.raw.name!r} it treats None as a category apart from NaN, and targets have "
             "one missing value; replace None by NaN in the training data, and refit"

@@ -1,12 +1,16 @@
 """Steps that only choose, order and join columns."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+
+from sklearn.utils import check_array
 
 from rulec.errors import RulecError, located
 from rulec.importers.assembly import Assembly
 from rulec.importers.folding.columns import Column, Table
 from rulec.importers.registry import transform
+from rulec.importers.sklearn.arrays import as_one_array, gives_frames, stacked
 from rulec.importers.sklearn.trees import require_numbers
 
 Named = Sequence[tuple[str, Any]]
@@ -41,26 +45,32 @@ def by_column(step: Any, table: Table, into: Assembly) -> Table:
         for name, part, _ in step.transformers_
         if part != "drop" and (places := step._transformer_to_input_indices[name])
     ]
-    return _joined(parts, step.sparse_output_, into)
+    return _joined(step, parts, step.sparse_output_, into)
 
 
 def union(step: Any, table: Table, into: Assembly) -> Table:
     _refuse_weights(step)
     parts = [through([each], table, into) for each in step.transformer_list if each[1] != "drop"]
-    return _joined(parts, any(part.sparse for part in parts), into)
+    return _joined(step, parts, any(part.sparse for part in parts), into)
 
 
-def _joined(parts: Sequence[Table], is_sparse: bool, into: Assembly) -> Table:
+def _joined(step: Any, parts: Sequence[Table], is_sparse: bool, into: Assembly) -> Table:
+    blocks = [into.inputs.raw_columns() if part.columns is None else part.columns for part in parts]
     made: list[Column] = []
-    for part in parts:
-        columns = map(Column, into.inputs.raws) if part.columns is None else part.columns
+    for part, columns in zip(parts, blocks, strict=True):
         made += columns if part.sparse else map(Column.made_sparse, columns)
-    return Table(tuple(made), is_sparse, all(part.single for part in parts))
+    if not gives_frames(step):
+        typing = stacked(blocks, is_sparse)
+        made = [each.typed(typing) for each in made]
+    return Table(tuple(made), is_sparse)
 
 
 def selector(step: Any, table: Table, into: Assembly) -> Table:
     columns = into.inputs.of(step, table)
     require_numbers(step.transform, columns, table.sparse)
+    if not gives_frames(step):
+        typing = as_one_array(partial(check_array, dtype=None), columns)
+        columns = tuple(each.typed(typing) for each in columns)
     return table.with_columns(columns[place] for place in step.get_support(indices=True))
 
 
