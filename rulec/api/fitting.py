@@ -12,12 +12,15 @@ from rulec.api.loading import LoadedModel, load
 from rulec.errors import RulecError
 from rulec.evaluate.rows import decode
 from rulec.importers import import_object
-from rulec.ir import Feature, Output, validate
+from rulec.ir import Output, validate
 from rulec.passes.flatten import Floats
+from rulec.passes.simplify import map_trees
 from rulec.trainers import estimators
+from rulec.trainers.derived_source import behind_derived
 from rulec.trainers.ensembles import fit_ensemble, make_ensemble
+from rulec.trainers.guards import above_splits_on
 from rulec.trainers.inputs import read_inputs
-from rulec.trainers.monotone import directions
+from rulec.trainers.ordering import order_inputs
 from rulec.trainers.outcomes import class_weights
 from rulec.trainers.record import describe
 from rulec.trainers.settings import DECIDING, Deciding, check_parameters
@@ -78,11 +81,11 @@ def _fit_ensemble(
     deciding = Deciding(**{name: parameters.pop(name) for name in DECIDING & parameters.keys()})
     check_parameters(deciding)
     features, derived, columns = read_inputs(frame, parameters.pop("derived", {}), "missing")
-    inputs = [*features, *(Feature(each.name) for each in derived)]
     classes = tuple(sorted(labels.unique().tolist())) if classifies else ()
     output = Output(str(labels.name), 0.0, classes, positive=deciding.positive)
     monotone = parameters.pop("monotonic_cst", None)
-    direction, output = directions(monotone, inputs, derived, columns, output)
+    ordering = order_inputs(monotone, features, derived, columns, output)
+    inputs, derived, output = ordering.inputs, ordering.derived, ordering.output
     groups = np.searchsorted(classes, labels) if classes else labels.to_numpy()
     if deciding.class_weight:
         sizes = np.bincount(groups, weights).astype(float)
@@ -90,10 +93,10 @@ def _fit_ensemble(
             output, class_weights=tuple(class_weights(deciding, classes, sizes).tolist())
         )
 
-    table = decode(np.column_stack(columns), inputs).fillna(np.nan)
+    table = decode(np.column_stack(ordering.columns_to_train_on()), inputs).fillna(np.nan)
     table[table.columns[table.isna().all()]] = 0.0  # Boosting cannot bin an empty column.
     folds = StratifiedKFold(parameters.pop("n_folds", 5), shuffle=True, random_state=seed)
-    pipeline = make_ensemble(algorithm, inputs, direction, output, parameters)
+    pipeline = make_ensemble(algorithm, inputs, ordering.direction, output, parameters)
     try:
         fitted, cutoff = fit_ensemble(
             pipeline, table, labels.to_numpy(), weights, output, deciding, folds
@@ -112,4 +115,10 @@ def _fit_ensemble(
         outputs=(named,),
         training=describe(algorithm, given, output, groups),
     )
-    return LoadedModel(validate(model), None if derived else imported.source)
+    if ordering.guards:
+        guards, tested = ordering.guards, ordering.guarded_inputs
+        model = map_trees(model, lambda tree: above_splits_on(tree, guards, tested))
+    model, source = validate(model), imported.source
+    if source and derived:
+        source = behind_derived(source, model, ordering.guards)
+    return LoadedModel(model, source)

@@ -59,6 +59,7 @@ def distill(
     model: Any, data: Table, *, max_rules: int = 16, max_depth: int | None = None, seed: int = 0
 ) -> Distilled:
     """Fit a small tree to a model's predictions on most of `data`, and try it on the rest."""
+    from rulec.trainers.copies import originals_in
     from rulec.trainers.estimators import CARTClassifier, CARTRegressor
     from rulec.trainers.record import frame_of
     from rulec.trainers.sample import held_out
@@ -69,10 +70,11 @@ def distill(
         raise RulecError("distill needs a model with one output")
     answers = pd.Series(teacher.predict(data), name=output.name)
     groups = pd.factorize(answers)[0] if output.classes else np.zeros(len(answers), dtype=int)
-    if (held := held_out(groups, 0.25, seed)).sum() < 2:
+    frame = frame_of(teacher.encode(data), teacher.ir.features)
+    originals = originals_in(frame, answers, classifies=bool(output.classes))
+    if (held := held_out(groups, originals, 0.25, seed)).sum() < 2:
         raise RulecError("distill needs more rows, to hold a quarter of them out")
 
-    frame = frame_of(teacher.encode(data), teacher.ir.features)
     kind = CARTClassifier if output.classes else CARTRegressor
     student = kind(
         max_leaf_nodes=max_rules,
@@ -80,6 +82,8 @@ def distill(
         derived={name: Notation().formula(value) for name, value in teacher.ir.derived},
     )
     classes = sorted(set(answers[~held])) if output.classes else []
+    if output.positive in classes:
+        student.set_params(positive=output.positive)
     if len(classes) in (0, 2) and len(output.classes) in (
         0,
         2,

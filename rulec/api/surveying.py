@@ -16,7 +16,9 @@ from rulec.evaluate.rows import Table, as_frame
 from rulec.formats.schema import checked
 from rulec.passes.columns import default_names, find_columns, loosely
 from rulec.trainers.arguments import check_labelled
+from rulec.trainers.copies import originals_in
 from rulec.trainers.metrics import measure
+from rulec.trainers.sample import split_with_copies
 
 GUESSED = "The label is taken to be {}; --label names another."
 
@@ -70,13 +72,18 @@ def compare(
     )
     features, left_out = usable_columns(features, _found(frame, use))
     classifies = holds_classes(labels, given.task)
-    if (fewest := labels.value_counts().min() if classifies else len(labels) // 2) < folds:
+    originals = originals_in(features, labels, classifies=classifies)
+    distinct = labels.iloc[np.unique(originals)]
+    if (fewest := distinct.value_counts().min() if classifies else len(distinct) // 2) < folds:
         rarest = (
-            f"the rarest class has {fewest} rows" if classifies else f"there are {len(labels)} rows"
+            f"the rarest class has {fewest} rows"
+            if classifies
+            else f"there are {len(distinct)} rows"
         )
-        raise RulecError(f"{rarest}, which is too few for {folds} folds")
+        copies = " apart from copies" * (len(distinct) < len(labels))
+        raise RulecError(f"{rarest}{copies}, which is too few for {folds} folds")
     splitter = (StratifiedKFold if classifies else KFold)(folds, shuffle=True, random_state=seed)
-    parts, entrants = list(splitter.split(features, labels)), []
+    parts, entrants = split_with_copies(splitter, labels, originals), []
     shared = {"folds": None, "min_category_size": rare_size(features) or None}
     for algorithm, budget in _ENTRANTS[0 if classifies else 2 :]:
         options = given.model_copy(update={**shared, "algorithm": algorithm, "max_rules": budget})

@@ -13,14 +13,16 @@ from rulec.api.train_options import TrainOptions
 from rulec.errors import RulecError, located
 from rulec.evaluate.adverse import NO_ADVERSE, Assumed, assume_adverse, needs_adverse
 from rulec.evaluate.answers import positions
-from rulec.evaluate.tallies import find_class, labels_checksum
+from rulec.evaluate.tallies import find_class
 from rulec.formats.data import Data
 from rulec.formats.notation import label
 from rulec.ir import Output
 from rulec.ir.model import as_labels
-from rulec.passes.flatten import Floats
+from rulec.passes.flatten import Flags, Floats
 from rulec.trainers.arguments import check_weights
+from rulec.trainers.copies import originals_in
 from rulec.trainers.metrics import measure
+from rulec.trainers.record import split_checksum
 from rulec.trainers.sample import held_out
 from rulec.trainers.unusable import unusable
 
@@ -47,7 +49,12 @@ def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) ->
     with located(data.source), options.in_own_words():
         classifies = holds_classes(labels, options.task)
         groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
-        held = held_out(groups, options.holdout, options.seed)
+        originals = originals_in(features, labels, classifies=classifies)
+        held = held_out(groups, originals, options.holdout, options.seed)
+        if options.holdout and (copies := int((originals != np.arange(len(labels))).sum())):
+            notes.append(
+                f"Copies of an earlier row: {copies:,}. Each is held out only with its original."
+            )
         if not options.min_category_size and (least := rare_size(features)):
             options = options.model_copy(update={"min_category_size": least})
             notes.append(
@@ -56,7 +63,7 @@ def train(data: Data, options: TrainOptions, progress: Callable[[str], None]) ->
         model = fit_as(
             options, classifies, features[~held], labels[~held], weights[~held], progress
         )
-    model = _noted(model, options, labels)
+    model = _noted(model, options, features, labels, held)
     metrics = measure(model, features[held], labels[held], weights[held])
     notes += _remarks(model, options, features[~held], labels[~held], weights[~held])
     return Trained(model, int((~held).sum()), int(held.sum()), metrics, notes)
@@ -172,10 +179,17 @@ def _complete(
     return {"pruning": "cv", **parameters} if by_folds else parameters
 
 
-def _noted(model: LoadedModel, options: TrainOptions, labels: "pd.Series[Any]") -> LoadedModel:
+def _noted(
+    model: LoadedModel,
+    options: TrainOptions,
+    features: pd.DataFrame,
+    labels: "pd.Series[Any]",
+    held: Flags,
+) -> LoadedModel:
     """Add what tells which of these rows were held out."""
     assert model.ir.training
     classes = model.ir.outputs[0].classes
-    checksum = labels_checksum(positions(labels, classes) if classes else labels.to_numpy())
+    outcomes = positions(labels, classes) if classes else labels.to_numpy(np.float64)
+    checksum = split_checksum(model.ir, model.encode(features), outcomes, held)
     note = replace(model.ir.training, checksum=checksum, holdout=options.holdout, seed=options.seed)
     return LoadedModel(replace(model.ir, training=note), model.source)

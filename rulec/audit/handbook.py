@@ -4,26 +4,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-
 from rulec.audit.audited import Audited, Identity
 from rulec.audit.drift import Drift, measure_drift
+from rulec.audit.holdout import rows_to_judge
 from rulec.audit.importance import Importances, Retrain, weigh_inputs
 from rulec.audit.outline import Outline
 from rulec.audit.quality import Classification, Regression, judge
 from rulec.audit.sections.evidence import Evidence
 from rulec.audit.sections.overview import Overview
 from rulec.audit.sections.structure import Structure
-from rulec.evaluate.tallies import Tally, labels_checksum
+from rulec.evaluate.tallies import Tally
 from rulec.formats.words import Brief, counted
 from rulec.ir import Candidate, Label, Leaf
 from rulec.pages.blocks import Page
 from rulec.pages.presented import Presented
-from rulec.passes.flatten import Flags
 from rulec.passes.paths import branches
 from rulec.review.lint import Findings, check
-from rulec.trainers.sample import held_out
 
 _THIN_RULE = 20
 
@@ -84,7 +80,7 @@ class Handbook(Presented):
 def write_handbook(
     audited: Audited, costs: Mapping[Any, float | str] | None, retrain: Retrain | None
 ) -> Handbook:
-    judged_on, where = _judged(audited, outline := Outline(audited))
+    judged_on, where = rows_to_judge(audited, outline := Outline(audited))
     importance = weigh_inputs(audited, outline, where, retrain)
     notes = [*audited.notes, *importance.notes]
     if refused := int((~audited.answers.valid).sum()):
@@ -109,22 +105,6 @@ def write_handbook(
         notes=notes,
         outline=outline,
     )
-
-
-def _judged(audited: Audited, outline: Outline) -> tuple[str, Flags]:
-    """A model flatters itself on its own training rows, so those are told by labels and counts."""
-    training, truth = audited.model.training, audited.truth
-    everywhere = np.ones(len(audited.rows), dtype=np.bool_)
-    labels = truth.classes if audited.output.classes else truth.values
-    if not training or training.checksum != labels_checksum(labels):
-        return "given", everywhere
-    groups = pd.factorize(labels)[0] if audited.output.classes else np.zeros(len(labels), dtype=int)
-    held = held_out(groups, training.holdout, training.seed)
-    if outline.decides and (trained := outline.trained):
-        pairs = zip(trained, outline.counted(~held), strict=True)
-        if any(then.rows > now.rows for then, now in pairs):  # Rows of no weight were not counted.
-            return "given", everywhere
-    return ("held-out", held) if held.sum() > 1 else ("training", everywhere)
 
 
 def _rules(audited: Audited) -> Iterator[RuleRow]:

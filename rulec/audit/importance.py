@@ -19,6 +19,8 @@ from rulec.evaluate.rows import decode, encode
 from rulec.ir import Leaf
 from rulec.passes.flatten import Flags, Floats, Ints
 from rulec.passes.nodes import Nodes
+from rulec.trainers.copies import originals
+from rulec.trainers.sample import split_with_copies
 
 Retrain = Callable[[Floats, Floats], Evaluator]
 """From encoded rows and outcomes, a model like the audited one."""
@@ -186,7 +188,9 @@ def _with_spreads(
 ) -> list[Importance]:
     truth, rows, shares, falls = audited.truth, audited.rows, [], []
     outcomes = truth.classes.astype(np.float64) if audited.output.classes else truth.values
-    for own, held in KFold(FOLDS, shuffle=True, random_state=0).split(places):
+    splitter = KFold(FOLDS, shuffle=True, random_state=0)
+    copies = originals(list(rows.T), outcomes, classifies=bool(audited.output.classes))
+    for own, held in split_with_copies(splitter, places, copies[places]):
         again = retrain(rows[places[own]], outcomes[places[own]])
         shares.append(impurity_shares(again, Nodes.of(again.model, again.flat), rows[:0]))
         tried = _sample(places[held], _affordable(again, REPEATS))

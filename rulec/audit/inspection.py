@@ -14,6 +14,7 @@ from rulec.ir import Label
 from rulec.pages.blocks import Bar, Block, Column, Heading, Page, Paragraph, Table, numbers
 from rulec.pages.colours import BLUE, tint
 from rulec.pages.presented import Presented
+from rulec.trainers.copies import originals_in
 from rulec.trainers.estimators import CARTClassifier, CARTRegressor
 from rulec.trainers.sample import held_out
 from rulec.trainers.unusable import unusable
@@ -208,10 +209,13 @@ def _duplicates(frame: pd.DataFrame) -> Iterator[Finding]:
 def _alone(features: pd.DataFrame, labels: "pd.Series[Any]", classifies: bool) -> dict[str, float]:
     """A small tree on each column, judged on rows that it did not see."""
     known = np.flatnonzero(labels.notna())
-    known = np.random.default_rng(0).permutation(known)[:_MOST_ROWS]
     features, labels = features.iloc[known], labels.iloc[known]
+    drawn = np.random.default_rng(0).permutation(len(known))[:_MOST_ROWS]
+    originals = originals_in(features, labels, classifies=classifies)[drawn]
+    features, labels = features.iloc[drawn], labels.iloc[drawn]
     groups = pd.factorize(labels)[0] if classifies else np.zeros(len(labels), dtype=int)
-    true, held = groups if classifies else labels.to_numpy(np.float64), held_out(groups, 0.3, 0)
+    true = groups if classifies else labels.to_numpy(np.float64)
+    held = held_out(groups, originals, 0.3, 0)
     if len(labels) < _FEWEST_ROWS or len(np.unique(true[held])) < 2:
         return {}
     kind, found = CARTClassifier if classifies else CARTRegressor, {}

@@ -18,10 +18,12 @@ from rulec.ir import Feature, Model, Output
 from rulec.passes.flatten import Floats, Ints
 from rulec.trainers import pruning
 from rulec.trainers.arguments import check_labelled, check_weights, check_width
-from rulec.trainers.fitted import Fitted
+from rulec.trainers.fitted import Fitted, Guarded, tested_columns
 from rulec.trainers.growth.grown import LEAF, Grown, children_of, node_totals, reachable
+from rulec.trainers.guards import UNGUARDED, Guard, first_guards
 from rulec.trainers.inputs import Coding, merge_rare, read_inputs, with_derived
-from rulec.trainers.monotone import directions, held_in_order
+from rulec.trainers.monotone import held_in_order
+from rulec.trainers.ordering import Ordering, order_inputs
 from rulec.trainers.record import describe
 from rulec.trainers.sample import Sample, held_out
 from rulec.trainers.settings import Growing, check_parameters
@@ -48,8 +50,9 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         weights, report = check_weights(sample_weight, len(frame)), progress or (lambda _: None)
         output, labels = self._read_labels(name, column, weights)
         features, derived, columns = read_inputs(frame, self.derived or {}, self.unseen)
-        inputs = [*features, *(Feature(each.name) for each in derived)]
-        direction, output = directions(self.monotonic_cst, inputs, derived, columns, output)
+        ordering = order_inputs(self.monotonic_cst, features, derived, columns, output)
+        inputs, derived, output = ordering.inputs, ordering.derived, ordering.output
+        columns, direction = ordering.columns_to_train_on(), ordering.direction
 
         class_weights = np.array(output.class_weights or [1.0] * max(len(output.classes), 1))
         single = [*(frame.dtypes == np.float32), *[False] * len(derived)]
@@ -59,8 +62,10 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         if not (kept := sample.full_weights > 0).all():
             sample = sample.take(kept)
         codings = self._codings(inputs, sample)
+        _check_edges(codings, ordering)
         coded = [coding.apply(each) for coding, each in zip(codings, sample.columns, strict=True)]
-        sample = replace(sample, columns=coded, levels=[each.levels for each in codings])
+        levels = [each.levels for each in codings]
+        sample = replace(sample, columns=coded, levels=levels, raw=sample.columns)
 
         checks = None
         if validation is not None:
@@ -71,8 +76,16 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
                 raw = with_derived(list(encode(rows, features).T), features, derived)
                 truth = self._known_labels(column, output)
             coded = [coding.apply(each) for coding, each in zip(codings, raw, strict=True)]
-            checks = replace(sample, columns=coded, labels=truth, weights=np.ones(len(truth)))
+            checks = replace(
+                sample, columns=coded, labels=truth, weights=np.ones(len(truth)), raw=None
+            )
         tree, self.ccp_alpha_ = self._pruned_tree(sample, None, checks, report)
+        guarded: list[Guarded] = []
+        if ordering.guarded_inputs & tested_columns(tree):
+            taken = first_guards(ordering.guards, ordering.columns)[kept]
+            tree, sample, guarded = self._under_guards(
+                ordering.guards, taken, sample, checks, report
+            )
 
         width = sample.classes or 1
         leaves = tree.leaf_of if len(tree.leaf_of) == len(sample) else sample.leaves(tree)
@@ -80,7 +93,7 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         tree = tree._replace(leaf_of=np.zeros(0, dtype=np.int64))
         training = describe(self.algorithm, self._changed_parameters(), output, labels)
         fitted = Fitted(
-            features, derived, codings, output, tree, self._answers(tree), counts, training
+            features, derived, codings, output, tree, self._answers(tree), counts, training, guarded
         )
         self._fitted = self._decide(fitted, sample, report)
         self.n_features_in_ = len(features)
@@ -107,7 +120,7 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
     def get_n_leaves(self) -> int:
         check_is_fitted(self)
         tree = self._fitted.tree
-        return int((reachable(tree) & (tree.kind == LEAF)).sum())
+        return int((reachable(tree) & (tree.kind == LEAF)).sum()) + len(self._fitted.guarded)
 
     def get_depth(self) -> int:
         check_is_fitted(self)
@@ -167,12 +180,38 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         """A number of rows that may be given as a share."""
         return min(math.ceil(size * len(sample) if size < 1 else size), 2**40)
 
+    def _under_guards(
+        self,
+        guards: Sequence[Guard],
+        taken: Ints,
+        sample: Sample,
+        checks: Sample | None,
+        report: Progress,
+    ) -> tuple[Grown, Sample, list[Guarded]]:
+        """Grow the tree again on the rows that no guard takes. Each guard counts as a rule."""
+        if self.max_leaf_nodes and self.max_leaf_nodes < len(guards) + 2:
+            raise RulecError(
+                f"max_leaf_nodes: needs to be {len(guards) + 2} or more, to leave room for the "
+                "rules that keep a derived input to its direction"
+            )
+        guarded = [Guarded.of(each, sample.take(taken == at)) for at, each in enumerate(guards)]
+        rest = sample.take(taken == UNGUARDED)
+        tree, self.ccp_alpha_ = self._pruned_tree(rest, None, checks, report, len(guards))
+        return tree, rest, guarded
+
     def _pruned_tree(
-        self, sample: Sample, alpha: float | None, checks: Sample | None, report: Progress
+        self,
+        sample: Sample,
+        alpha: float | None,
+        checks: Sample | None,
+        report: Progress,
+        guards: int = 0,
     ) -> tuple[Grown, float]:
         """Also gives the alpha that it used: the one given, or else as the settings say."""
         if self.pruning == "reduced-error" and checks is None:
-            held = held_out(sample.groups, self.validation_fraction, self.random_state)
+            held = held_out(
+                sample.groups, sample.originals, self.validation_fraction, self.random_state
+            )
             sample, checks = (
                 (sample.take(~held), sample.take(held)) if held.any() else (sample, None)
             )
@@ -192,9 +231,8 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
             tree.kind[pruning.by_cost(tree, alpha * tree.weight[0], tree.gain)[0]] = LEAF
         if self.max_leaf_nodes:
             merit = pruning.merits(tree, len(sample), classifies=sample.classes > 0)
-            tree.kind[pruning.within_budget(tree, merit, min(self.max_leaf_nodes, len(merit)))] = (
-                LEAF
-            )
+            most = min(self.max_leaf_nodes - guards, len(merit))
+            tree.kind[pruning.within_budget(tree, merit, most)] = LEAF
         if sample.direction.any():
             tree = _monotone(tree, sample.direction)
         return tree, alpha
@@ -205,6 +243,15 @@ class TreeEstimator(Growing, BaseEstimator, ABC):  # type: ignore[misc]
         ):
             report(f"Choosing how far to prune: fold {number} of {self.n_folds}")
             yield (tree := self._grow(rows)), held.losses(tree)
+
+
+def _check_edges(codings: Sequence[Coding], ordering: Ordering) -> None:
+    for index, sign in ordering.one_sided.items():
+        if (edges := codings[index].edges) is not None and (edges * sign < 0).any():
+            raise RulecError(
+                f"bin_edges: an edge of {ordering.inputs[index].name!r} is past zero, where it "
+                "would undo a monotone direction; leave that edge out"
+            )
 
 
 def _monotone(tree: Grown, direction: Ints) -> Grown:

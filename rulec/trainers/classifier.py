@@ -90,7 +90,9 @@ class TreeClassifier(ClassifierMixin, Deciding, TreeEstimator):  # type: ignore[
             return fitted
         positive = output.classes.index(output.positive)
         if self.approval_rate:  # This needs no labels, and must hold for the tree itself.
-            shares, labels, weights = tree.value[sample.leaves(tree)], sample.labels, sample.weights
+            leaves = np.append(sample.leaves(tree), fitted.guard_leaves)
+            weights = np.append(sample.weights, [each.weight for each in fitted.guarded])
+            shares, labels = tree.value[leaves], np.zeros_like(leaves)
         if isinstance(self.cutoff, str) or self.cutoff is None:
             cutoff = choose_cutoff(
                 self, output.classes, positive, shares[:, positive], labels, weights

@@ -1,6 +1,6 @@
 """Forests and boosting, which scikit-learn trains. The result is a pipeline for `rulec.load`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,26 @@ from sklearn.preprocessing import OrdinalEncoder
 from rulec.errors import RulecError
 from rulec.ir import Feature, Output
 from rulec.passes.flatten import Floats, Ints
+from rulec.trainers.copies import originals_in
 from rulec.trainers.outcomes import choose_cutoff, wants_cutoff
+from rulec.trainers.sample import split_with_copies
 from rulec.trainers.settings import Deciding
+
+
+class FoldsWithCopies:
+    """A splitter for scikit-learn that keeps the copies of a row in one fold.
+
+    It finds them anew in the rows that it is given, since calibration splits a fold again.
+    """
+
+    def __init__(self, splitter: StratifiedKFold) -> None:
+        self._splitter = splitter
+
+    def get_n_splits(self, *_: Any, **__: Any) -> int:
+        return int(self._splitter.get_n_splits())
+
+    def split(self, X: pd.DataFrame, y: Any, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        yield from split_with_copies(self._splitter, y, originals_in(X, y, classifies=True))
 
 
 def make_ensemble(
@@ -58,7 +76,7 @@ def fit_ensemble(
     weights: Floats,
     output: Output,
     deciding: Deciding,
-    folds: StratifiedKFold,
+    splitter: StratifiedKFold,
 ) -> tuple[Any, float | None]:
     """Fit, and then calibrate and choose a cut-off on the predictions of other folds' trees."""
     groups = (
@@ -70,6 +88,7 @@ def fit_ensemble(
     )
     if "early_stopping" in pipeline[-1].get_params() and np.bincount(groups).min() < 50:
         pipeline[-1].set_params(early_stopping=False)  # Too few rows to spare some.
+    folds = FoldsWithCopies(splitter)
     fitted, weighting = pipeline, {f"{step}__sample_weight": weights * factors[groups]}
     if deciding.calibration:
         if (weights != 1).any():
@@ -78,6 +97,13 @@ def fit_ensemble(
             pipeline, method=deciding.calibration, cv=folds, ensemble=False
         )
     fitted.fit(frame, labels, **weighting)
+    if deciding.calibration == "sigmoid" and output.directions:
+        (curve,) = fitted.calibrated_classifiers_[0].calibrators
+        if curve.a_ > 0:
+            raise RulecError(
+                "calibration: the model does worse than chance on unseen rows, so a sigmoid would "
+                "turn its monotone directions round; use isotonic, or no calibration"
+            )
     if not wants_cutoff(deciding, output):
         return fitted, None
     positive, cutoff = output.classes.index(output.positive), deciding.cutoff

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +25,29 @@ from rulec.ir import (
     Training,
     Tree,
 )
-from rulec.passes.flatten import Floats, Ints
+from rulec.passes.flatten import Ints
 from rulec.trainers.growth.grown import CUT, EACH, LEAF, Grown, children_of, reachable
+from rulec.trainers.guards import UNGUARDED, Guard, first_guards, with_guards
 from rulec.trainers.inputs import Coding, with_derived
 from rulec.trainers.models import single_tree_model
-from rulec.trainers.sample import leaves_of
+from rulec.trainers.sample import Sample, leaves_of
+
+
+class Guarded(NamedTuple):
+    """A guard above the tree, and the training rows that it took."""
+
+    guard: Guard
+    stats: Stats
+    weight: float
+
+    @staticmethod
+    def of(guard: Guard, rows: Sample) -> "Guarded":
+        counts = np.bincount(rows.groups, minlength=rows.classes)[: rows.classes]
+        return Guarded(guard, Stats(len(rows), tuple(counts.tolist())), float(rows.weights.sum()))
+
+
+def tested_columns(tree: Grown) -> set[int]:
+    return set(tree.column[reachable(tree) & (tree.kind != LEAF)].tolist())
 
 
 @dataclass
@@ -44,24 +63,32 @@ class Fitted:
     counts: Ints
     """The training rows of each class at each node, unweighted."""
     training: Training
+    guarded: Sequence[Guarded] = ()
 
     def leaves(self, table: Table) -> Ints:
         rows = encode(table, self.features, self._unused)
         closed = (i for i, each in enumerate(self.features) if each.refuses_unseen)
         if any((rows[:, index] == self.features[index].unseen_code).any() for index in closed):
             Predictor(self.model).predict(table)  # It names the row, if the feature is used.
-        return leaves_of(self.tree, self.coded(list(rows.T)))
+        inputs = with_derived(list(rows.T), self.features, self.derived)
+        coded = [coding.apply(each) for coding, each in zip(self.codings, inputs, strict=True)]
+        leaves = leaves_of(self.tree, coded)
+        if not self.guarded:
+            return leaves
+        taken = first_guards([each.guard for each in self.guarded], inputs)
+        return np.where(taken == UNGUARDED, leaves, self.guard_leaves[taken])
 
-    def coded(self, columns: Sequence[Floats]) -> list[Floats]:
-        inputs = with_derived(columns, self.features, self.derived)
-        return [coding.apply(each) for coding, each in zip(self.codings, inputs, strict=True)]
+    @property
+    def guard_leaves(self) -> Ints:
+        """For each guard, the leaf whose outcome it gives."""
+        leaves = np.flatnonzero(reachable(self.tree) & (self.tree.kind == LEAF))
+        values = self.tree.value[leaves, -1]
+        return leaves[[int((values * each.guard.side).argmax()) for each in self.guarded]]
 
     @cached_property
     def _unused(self) -> frozenset[int]:
-        tested = self.tree.column[reachable(self.tree) & (self.tree.kind != LEAF)]
-        return frozenset(
-            () if self.derived else set(range(len(self.features))) - set(tested.tolist())
-        )
+        unused = set(range(len(self.features))) - tested_columns(self.tree)
+        return frozenset(() if self.derived else unused)
 
     @cached_property
     def model(self) -> Model:
@@ -81,6 +108,11 @@ class Fitted:
             return split, dict(enumerate(children_of(tree, node)))
 
         grown = Tree.grow(0, expand)
+        if self.guarded:
+            by_values = {e.values: answer for e, answer in zip(grown.leaves, answers, strict=True)}
+            guards, counted = [e.guard for e in self.guarded], [e.stats for e in self.guarded]
+            grown = with_guards(grown, guards, lambda _: True, counted)
+            answers = [by_values[leaf.values] for leaf in grown.leaves]
         model = single_tree_model(self.features, self.derived, grown, self.output, answers)
         return replace(model, training=self.training)
 

@@ -1,5 +1,6 @@
 """The note that a model keeps of its training."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from rulec.evaluate.rows import decode
 from rulec.evaluate.tallies import labels_checksum
 from rulec.formats.notation import Notation
 from rulec.ir import Feature, Model, Output, Training
-from rulec.passes.flatten import Floats
+from rulec.passes.flatten import Flags, Floats
 from rulec.trainers.outcomes import per_class
 from rulec.trainers.settings import DECIDING
 
@@ -30,6 +31,16 @@ def describe(
         labels_checksum(labels),
         costs=tuple(per_class(costs, output.classes).tolist()) if costs else (),
     )
+
+
+def split_checksum(model: Model, rows: Floats, labels: Any, held: Flags) -> int:
+    """It tells the training file, in its order, and which of its rows were held out.
+
+    Numbers count as float32, since two readers of one file may differ in a double's last digit.
+    """
+    used = sorted(set(range(len(model.features))) - model.unused_features)
+    table = np.nan_to_num(np.column_stack([rows[:, used], labels, held]), nan=-1e38)
+    return zlib.crc32((table.clip(-1e38, 1e38) + 0.0).astype("<f4").tobytes())
 
 
 def parameters_of(model: Model) -> dict[str, Any]:

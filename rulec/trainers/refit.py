@@ -1,6 +1,6 @@
 """Keeping a tree's rules, and estimating their outcomes again on other rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from rulec.evaluate.rows import Table, numbers
 from rulec.ir import Leaf, Model, NumberSplit, Output, Stats, Tree
 from rulec.ir.tree import successors
 from rulec.passes.flatten import Floats, Ints
+from rulec.trainers.guards import guard_leaves
 from rulec.trainers.models import single_tree_model
 from rulec.trainers.monotone import held_in_order
 
@@ -43,7 +44,19 @@ def refit_tree(
         empty
     ]
     if output.directions:
-        values = held_in_order(values, weights, lambda node: _in_order(old.ir, tree, node))
+        was = dict(
+            zip(
+                leaves.tolist(),
+                (before.predictions if kept is None else kept)[:, -1].tolist(),
+                strict=True,
+            )
+        )
+        has_guards = any(name in output.directions for name, _ in old.ir.derived)
+        guards = guard_leaves(tree, was) if has_guards else {}
+        values = held_in_order(values, weights, lambda node: _in_order(old.ir, tree, node, guards))
+        others = values[[leaf for leaf in was if leaf not in guards]]
+        for leaf, side in guards.items():
+            values[leaf], weights[leaf] = others[(others[:, -1] * side).argmax()], 1
     cutoff = _cutoff(output, before.probabilities, answers[leaves])
     decided = values.argmax(axis=1)
     if cutoff is not None and output.positive is None:
@@ -96,13 +109,15 @@ def _tallies(
     )
 
 
-def _in_order(model: Model, tree: Tree, index: int) -> tuple[Sequence[int], int]:
+def _in_order(
+    model: Model, tree: Tree, index: int, guards: Collection[int]
+) -> tuple[Sequence[int], int]:
+    """A guard's leaf follows the others, and so sets them no bound."""
     if isinstance(node := tree.nodes[index], Leaf):
         return (), 0
     ordered = isinstance(node, NumberSplit) and list(node.children) == successors(node)
-    return successors(node), model.outputs[0].directions.get(
-        model.inputs[node.input].name, 0
-    ) * ordered
+    direction = model.outputs[0].directions.get(model.inputs[node.input].name, 0)
+    return [child for child in successors(node) if child not in guards], direction * ordered
 
 
 def _cutoff(output: Output, chances: Floats | None, answers: Ints) -> float | None:

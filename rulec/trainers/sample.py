@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from rulec.passes.flatten import Flags, Floats, Ints
+from rulec.trainers.copies import originals
 from rulec.trainers.growth.grown import Grown, find_leaves, node_totals
 
 
@@ -26,13 +28,25 @@ class Sample:
     """0 for a number."""
     weights: Floats
     class_weights: Floats
+    raw: Sequence[Floats] | None = None
+    """The columns before any were binned or merged, which tell copies of a row."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Flags) -> "Sample":
         columns = [column[rows] for column in self.columns]
-        return replace(self, columns=columns, labels=self.labels[rows], weights=self.weights[rows])
+        raw = self.raw and [
+            taken if own is coded else own[rows]
+            for own, coded, taken in zip(self.raw, self.columns, columns, strict=True)
+        ]
+        return replace(
+            self, columns=columns, labels=self.labels[rows], weights=self.weights[rows], raw=raw
+        )
+
+    @cached_property
+    def originals(self) -> Ints:
+        return originals(self.raw or self.columns, self.labels, classifies=self.classes > 0)
 
     @property
     def groups(self) -> Ints:
@@ -62,9 +76,24 @@ class Sample:
 
     def folds(self, count: int, seed: Any) -> Iterator[tuple["Sample", "Sample"]]:
         """The rows to train on and to test on, with the classes spread evenly over the folds."""
-        fold = dealt(self.groups, seed) % count
-        for number in range(min(count, len(self)) if len(self) > 1 else 0):
-            yield self.take(fold != number), self.take(fold == number)
+        for held in folds(self.groups, self.originals, count, seed):
+            yield self.take(~held), self.take(held)
+
+
+def folds(groups: Ints, originals: Ints, count: int, seed: Any) -> Iterator[Flags]:
+    """The rows that each fold holds out. A copy goes with its original."""
+    firsts, places = np.unique(originals, return_inverse=True)
+    fold = (dealt(groups[firsts], seed) % count)[places]
+    for number in range(min(count, len(firsts)) if len(firsts) > 1 else 0):
+        yield fold == number
+
+
+def split_with_copies(splitter: Any, labels: Any, originals: Ints) -> list[tuple[Ints, Ints]]:
+    """A scikit-learn splitter's parts, with each copy in the same part as its original."""
+    firsts, places = np.unique(originals, return_inverse=True)
+    parts = splitter.split(firsts, np.asarray(labels)[firsts])
+    flags = (np.isin(places, held) for _, held in parts)
+    return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in flags]
 
 
 def dealt(groups: Ints, seed: Any) -> Ints:
@@ -73,12 +102,15 @@ def dealt(groups: Ints, seed: Any) -> Ints:
     return np.argsort(shuffled[np.argsort(groups[shuffled], kind="stable")])
 
 
-def held_out(groups: Ints, share: float, seed: Any) -> Flags:
-    """That share of each group, rounded down so that every group is left to train on."""
-    sizes = np.bincount(groups)
-    return np.asarray(
-        dealt(groups, seed) - (np.cumsum(sizes) - sizes)[groups] + 1 <= share * sizes[groups]
-    )
+def held_out(groups: Ints, originals: Ints, share: float, seed: Any) -> Flags:
+    """That share of each group, rounded down so that every group is left to train on.
+
+    A copy goes with its original, and is not counted.
+    """
+    firsts, places = np.unique(originals, return_inverse=True)
+    sizes = np.bincount(groups := groups[firsts])
+    ranks = dealt(groups, seed) - (np.cumsum(sizes) - sizes)[groups]
+    return np.asarray(ranks + 1 <= share * sizes[groups])[places]
 
 
 def leaves_of(tree: Grown, columns: Sequence[Floats]) -> Ints:
