@@ -43,7 +43,9 @@ def _compiled(
     if "data" in find_target(str(target)).options.model_fields:
         options = {**options, "data": data}
     name = loaded.name if name is None else str(name)
-    files = emit(loaded.ir, target, name, loaded.fingerprint, options, loaded.document)
+    files = emit(
+        loaded.public_ir, target, name, loaded.fingerprint, options, loaded.public_document
+    )
     return replace(files, sources=loaded.origin.files)
 
 

@@ -18,13 +18,16 @@ from rulec.files import PathLike, real_path
 from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.formats.names import default_model_name
 from rulec.formats.rules.document import Document
+from rulec.formats.rules.reader import read_document
 from rulec.formats.words import counted
 from rulec.guard import Kind, Origin
-from rulec.guard.kinds import kind_written_by
+from rulec.guard.kinds import kind_of, kind_written_by
 from rulec.guard.tables import table_checksum
 from rulec.importers import import_file, import_object
 from rulec.ir import Model, Policy
+from rulec.passes.unread import read_inputs, without_unread_categories
 from rulec.targets import emit
+from rulec.targets.rules.text import write_policy
 from rulec.verification.probes import sample_probes
 from rulec.verification.trial import Trial
 
@@ -44,14 +47,33 @@ class LoadedModel(Predictor):
         name: str = "model",
         document: Document | None = None,
         origin: Origin | None = None,
+        *,
+        is_saved: bool = False,
     ) -> None:
         super().__init__(model)
         self.source, self.name, self.document = source, name, document
         self.origin = origin or Origin()
+        self._is_saved = is_saved or document is not None
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.ir)
+        """That of the model as it is saved, or as it will be."""
+        return fingerprint(self.ir if self._is_saved else self.public_ir)
+
+    @cached_property
+    def public_ir(self) -> Model:
+        """The model for every output: without the categories of inputs that no rule reads.
+
+        `ir` keeps them, since a library may refuse a row that has none of them.
+        """
+        return without_unread_categories(self.ir, read_inputs(self.ir, self.policy))
+
+    @cached_property
+    def public_document(self) -> Document | None:
+        """The rule table that goes with `public_ir`."""
+        if self.document is None or self.public_ir is self.ir:
+            return self.document
+        return read_document(write_policy(self.document.policy, self.document))
 
     @property
     def policy(self) -> Policy | None:
@@ -63,11 +85,18 @@ class LoadedModel(Predictor):
         if target := TABLE_SUFFIXES.get(Path(path).suffix.lower()):
             self.save_table(Path(path), target, self.table_text(target))
         else:
-            guard.write(Path(path), dump_model(self.ir).encode(), Kind.MODEL, self.origin)
+            guard.write(Path(path), dump_model(self.public_ir).encode(), Kind.MODEL, self.origin)
 
     def table_text(self, target: str, **options: Any) -> bytes:
-        """The one file of the target `rules`, `csv`, `markdown` or `dmn`."""
-        files = emit(self.ir, target, self.name, self.fingerprint, options, self.document)
+        """The one file of the target `rules`, `csv`, `markdown` or `dmn`.
+
+        A table that is saved as a table is the user's own source, so it stays as it is written.
+        """
+        is_copy = self.document and kind_written_by(target) is Kind.TABLE
+        model, document = (
+            (self.ir, self.document) if is_copy else (self.public_ir, self.public_document)
+        )
+        files = emit(model, target, self.name, self.fingerprint, options, document)
         (content,) = files.values()
         return content
 
@@ -77,7 +106,9 @@ class LoadedModel(Predictor):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model keeps its answers, but not the library that it came from."""
         origin = self.origin._replace(files=())
-        return LoadedModel, (self.ir, None, self.name, self.document, origin)
+        model = self.ir if self.document else self.public_ir
+        state = {"fingerprint": self.fingerprint} if self._is_saved else None
+        return LoadedModel, (model, None, self.name, self.document, origin), state
 
     def _repr_html_(self) -> str:
         """For a notebook: the top of its first tree."""
@@ -127,7 +158,10 @@ def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
         name = default_model_name(Path(model).stem)
         tables = [table_checksum(imported.document)] if imported.document else []
         origin = Origin((real_path(Path(model)),), frozenset(tables))
-        loaded = LoadedModel(imported.model, imported.source, name, imported.document, origin)
+        is_saved = imported.source is None and kind_of(Path(model)) is Kind.MODEL
+        loaded = LoadedModel(
+            imported.model, imported.source, name, imported.document, origin, is_saved=is_saved
+        )
     else:
         place, imported = type(model).__name__, import_object(model, frame)
         loaded = LoadedModel(imported.model, imported.source)

@@ -38,7 +38,7 @@ def table(
     inputs to be `integer` or `decimal(N)`.
     """
     loaded = load(model, data=data)
-    policy = loaded.document.policy if loaded.document else list_rules(loaded.ir)
+    policy = loaded.document.policy if loaded.document else list_rules(loaded.public_ir)
     earlier = None if previous is None else as_table(load(previous))
     if earlier and earlier.document:
         with located("the new model"):

@@ -59,7 +59,7 @@ def build(
             )
         batch = Batch([path, data, source])
         manifests = [at / files.manifest.file_name for at, files in compiled.items()]
-        models = {f"{recipe.name}.json": dump_model(model.ir).encode()} if training else {}
+        models = {f"{recipe.name}.json": dump_model(model.public_ir).encode()} if training else {}
         add_build(batch, folder, path, manifests, models)
         for subfolder, files in compiled.items():
             files.add_to(batch, subfolder)

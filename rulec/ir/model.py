@@ -212,11 +212,15 @@ class Model:
         return self.linear_inputs | {i for i, each in enumerate(self.inputs) if each.name in named}
 
     @cached_property
+    def tested_inputs(self) -> frozenset[int]:
+        nodes = (node for tree in self.trees for node in tree.nodes)
+        return frozenset(node.input for node in nodes if not isinstance(node, Leaf))
+
+    @cached_property
     def used_inputs(self) -> frozenset[int]:
         """The inputs on which an answer depends."""
-        tested = {n.input for tree in self.trees for n in tree.nodes if not isinstance(n, Leaf)}
         guarded = {index for index, each in enumerate(self.features) if each.is_guarded}
-        return self.computed_inputs | tested | guarded
+        return self.computed_inputs | self.tested_inputs | guarded
 
     @cached_property
     def unused_features(self) -> frozenset[int]:

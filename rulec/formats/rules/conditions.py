@@ -13,6 +13,7 @@ from rulec.formats.model_reader import category_codes
 from rulec.formats.parser import ColumnError, Word, at, parse, plain
 from rulec.ir import Categories, Feature, Numbers, Region
 from rulec.ir.region import above, below
+from rulec.passes.unread import NOT_LISTED
 
 
 class Conditions:
@@ -22,6 +23,8 @@ class Conditions:
         self.inputs: list[Feature] = []
         self.places: dict[str, int] = {}
         self.numbers: dict[str, float] = {}
+        self.unlisted: dict[str, dict[str, None]] = {}
+        """By input: the categories that conditions name, and that its declaration leaves open."""
         self._known: dict[str, tuple[int, Region, bool]] = {}
 
     def read(self, text: str) -> tuple[int, Region, bool]:
@@ -80,6 +83,11 @@ class Conditions:
         return Numbers(((value if op == ">=" else above(value), math.inf),))
 
     def _membership(self, feature: Feature, labels: Sequence[Any], *, negated: bool) -> Region:
+        if NOT_LISTED in feature.codes:
+            texts = [each for each in map(plain, labels) if isinstance(each, str)]
+            if new := dict.fromkeys(each for each in texts if each not in feature.codes):
+                self.unlisted.setdefault(feature.name, {}).update(new)
+                return feature.domain  # The table is read again, with these declared.
         if feature.categories is not None:
             for label in labels:
                 if plain(label) not in feature.codes:

@@ -1,7 +1,7 @@
 """A rule table's text to its policy, line by line."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -45,7 +45,18 @@ def in_text(line: int, column: int) -> str:
 
 
 def read_document(text: str, place: Place = in_text) -> Document:
-    reader, statements, above = _Reader(), list[Statement](), list[str]()
+    """A rule may name any category of an input that is declared as `{"(not listed)"}`.
+
+    Conditions are sets of codes, so such a table is read twice: first to find those categories.
+    """
+    statements = _read_statements(reader := _Reader({}), text, place)
+    if unlisted := reader.conditions.unlisted:
+        statements = _read_statements(reader := _Reader(unlisted), text, place)
+    return Document(reader.policy(), statements, reader.next_id)
+
+
+def _read_statements(reader: "_Reader", text: str, place: Place) -> tuple[Statement, ...]:
+    statements, above = list[Statement](), list[str]()
     for number, line in enumerate(text.removesuffix("\n").split("\n"), start=1):
         line = line.rstrip()
         if not (code := _without_comment(line)):
@@ -59,7 +70,7 @@ def read_document(text: str, place: Place = in_text) -> Document:
             raise RulecError(f"{place(number, column)}: {error}") from None
         above.clear()
     statements.append(Statement("end", "", "", number + 1, tuple(above), ""))
-    return Document(reader.policy(), tuple(statements), reader.next_id)
+    return tuple(statements)
 
 
 def _without_comment(line: str) -> str:
@@ -88,7 +99,8 @@ def _trimmed(code: str, start: int, end: int) -> tuple[int, str]:
 class _Reader:
     """Has a `read_` method for each kind of line in the grammar."""
 
-    def __init__(self) -> None:
+    def __init__(self, unlisted: Mapping[str, Iterable[str]]) -> None:
+        self.unlisted = unlisted
         self.version, self.conditions = 1, Conditions()
         self.features: list[Feature] = []
         self.derived: list[Formula] = []
@@ -143,6 +155,8 @@ class _Reader:
         self, name: Word, kind: Any, optional: str | None, unseen: str | None, dtype: Any
     ) -> None:
         categories = tuple(map(plain, kind)) if isinstance(kind, list) else None
+        if categories:
+            categories += tuple(self.unlisted.get(name.text, ()))
         if categories and not any(isinstance(each, str) for each in categories):
             categories = tuple(sorted(categories, key=float))
         if self.derived:

@@ -9,6 +9,7 @@ from rulec.formats.notation import Notation, label, type_of, word
 from rulec.formats.rules.document import Document, Statement, number_of, version_for
 from rulec.formats.rules.outcomes import spell_outcome
 from rulec.ir import Feature, Policy, Region, Rule, RuleTable
+from rulec.passes.unread import policy_without_unread_categories
 from rulec.render import render
 
 _NOTATION = Notation()
@@ -23,9 +24,12 @@ class Line(NamedTuple):
 
 def write_policy(policy: Policy, earlier: Document | None = None) -> str:
     """The knock-outs, named numbers and comments are those of `earlier`, and so is the spelling of
-    any condition that it has too."""
+    any condition that it has too. Categories that no rule needs are left out."""
     named = earlier.named if earlier else {}
-    knockouts, spelling = _knockouts(earlier), _Spelling(policy, earlier)
+    knockouts = _knockouts(earlier)
+    read = {name for each in knockouts for name in each.conditions}
+    policy = policy_without_unread_categories(policy, read)
+    spelling = _Spelling(policy, earlier)
     numbers = [each for each in named.values() if each.kind == "let" and each not in knockouts]
     placed = {(each.kind, each.name) for each in (*knockouts, *numbers)} | {("end", "")}
 
