@@ -14,6 +14,7 @@ from rulec.errors import RulecError
 from rulec.evaluate.adverse import with_adverse
 from rulec.evaluate.rows import Table, as_frame
 from rulec.formats.notation import Notation
+from rulec.guard import Origin
 from rulec.passes.columns import find_columns
 
 
@@ -48,7 +49,7 @@ def refit(model: Any, data: Table, label: Any = None, sample_weight: Any = None)
     weights = check_weights(sample_weight, len(labels))
     if old.document and not old.document.policy.is_ensemble:
         policy, unreached = refit_policy(old, old.document.policy, frame, labels, weights)
-        new = from_policy(policy, old.document, old.name)
+        new = from_policy(policy, old.document, old.name, old.origin)
     else:
         tree, unreached = refit_tree(old, frame, labels, weights)
         new = LoadedModel(tree, name=old.name)
@@ -70,7 +71,10 @@ def distill(
         raise RulecError("distill needs a model with one output")
     answers = pd.Series(teacher.predict(data), name=output.name)
     groups = pd.factorize(answers)[0] if output.classes else np.zeros(len(answers), dtype=int)
-    frame = frame_of(teacher.encode(data), teacher.ir.features)
+    rows, features = teacher.encode(data).copy(), teacher.public_ir.features
+    # A split by chance on categories that the teacher does not read would put them in the tree.
+    rows[:, [at for at, each in enumerate(features) if each != teacher.ir.features[at]]] = np.nan
+    frame = frame_of(rows, features)
     originals = originals_in(frame, answers, classifies=bool(output.classes))
     if (held := held_out(groups, originals, 0.25, seed)).sum() < 2:
         raise RulecError("distill needs more rows, to hold a quarter of them out")
@@ -96,4 +100,5 @@ def distill(
     positive = output.positive if output.positive in classes else None
     tree = replace(tree, outputs=(with_adverse(tree.outputs[0], positive),))
     fidelity = float(student.score(frame[held], answers[held]))
-    return Distilled(LoadedModel(tree, name=teacher.name), fidelity, int(held.sum()))
+    origin = Origin(teacher.origin.files, is_revision=False)
+    return Distilled(LoadedModel(tree, name=teacher.name, origin=origin), fidelity, int(held.sum()))
