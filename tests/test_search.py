@@ -141,7 +141,6 @@ def test_random_model_in_every_layout(seed, tmp_path):
 def test_c_is_exact_with_any_vectors(name, command, tmp_path, monkeypatch):
     need_program(command.split()[0], command.split()[0])
     write_layouts(model := rulec.load(MODELS[name]()), tmp_path)
-    monkeypatch.setattr("rulec.runners.c._OPTIMIZE", [])
     monkeypatch.setenv("CC", command)
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     for folder in tmp_path.glob("*/c"):

@@ -37,6 +37,15 @@ class Answers:
     def valid(self) -> Flags:
         return np.asarray(~np.isnan(self.predictions).any(axis=1))
 
+    def details_unlike(self, other: "Answers") -> list[str]:
+        """The kinds of answer, besides the predictions, in which the two are not just the same."""
+        return [
+            kind
+            for kind in ("probabilities", "scores", "rules", "reasons")
+            if (own := getattr(self, kind)) is not None
+            and not np.array_equal(own, getattr(other, kind), equal_nan=own.dtype != object)
+        ]
+
     def of_rows(self, rows: slice) -> "Answers":
         tables = (self.probabilities, self.scores, self.rules, self.reasons)
         others: list[Any] = [None if each is None else each[rows] for each in tables]

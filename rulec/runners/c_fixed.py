@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from rulec.errors import MissingToolError, RulecError
 from rulec.evaluate import Answers
-from rulec.passes.grid import float32_bits
+from rulec.files import read_bytes
 from rulec.render import render
 from rulec.runners import cortex
 from rulec.runners.c import build_and_run, driver_view
+from rulec.runners.c_fixed_helpers import Helpers, as_inputs
 from rulec.runners.runner import Run
 
 _ANSWERING, _TIMING = 100_000_000, 20_000_000
@@ -28,20 +29,30 @@ class Simulated(Answers):
 
 
 def run(job: Run) -> Answers:
-    exchange = Exchange(job)
+    exchange, helpers = Exchange(job), Helpers(job)
     exchange.rows.tofile(job.scratch / "rows.bin")
-    build_and_run(job, "drivers/c-fixed/host.c.j2", **exchange.view)
+    build_and_run(job, "drivers/c-fixed/host.c.j2", helpers=helpers.calls, **exchange.view)
     records = np.fromfile(job.scratch / "answers.bin", exchange.record)
     if len(records) != len(job.frame):
         raise RulecError("the program ended before it had answered every row")
     answers = exchange.answers(records)
-    if not cortex.is_installed() or not len(records):
-        return answers
-    try:
-        cortex.simulator()
-    except MissingToolError as error:
-        return replace(answers, remark=f"Not run on Cortex-M0+, which {error}")
-    return _simulated(exchange, records)
+    if cortex.is_installed() and len(records):
+        try:
+            cortex.simulator()
+        except MissingToolError as error:
+            answers = replace(answers, remark=f"Not run on Cortex-M0+, which {error}")
+        else:
+            answers = _simulated(exchange, records)
+    return replace(answers, faults=tuple(helpers.faults()), not_run=_not_run(job, helpers))
+
+
+def _not_run(job: Run, helpers: Helpers) -> tuple[str, ...]:
+    header, outside, found = read_bytes(job.paths[0]), f"{job.manifest.name}_outside", []
+    if b"pgm_read_" in header:
+        found.append("Not run: the macros that read the tables on AVR.")
+    if f"{outside}(".encode() in header and "outside" not in helpers.calls:
+        found.append(f"Not run: {outside}, as the manifest lacks its ranges; compile again.")
+    return tuple(found)
 
 
 class Exchange:
@@ -70,7 +81,7 @@ class Exchange:
                 rows[:, index] = np.where(column.isna(), grid.missing or 0, found)
             else:
                 rows[:, index] = grid.integers(index, column.to_numpy())
-        return float32_bits(rows) if grid.floats else rows.astype(f"u{grid.bits // 8}")
+        return as_inputs(rows, grid)
 
     def answers(self, records: NDArray[Any]) -> Simulated:
         fixed, signature, numbers = self.fixed, self.job.manifest.signature, records["numbers"]
@@ -90,10 +101,10 @@ def _simulated(exchange: Exchange, records: NDArray[Any]) -> Simulated:
     job, source = exchange.job, exchange.job.scratch / "rulec-cortex.c"
     source.write_bytes(render("drivers/c-fixed/cortex.c.j2", **driver_view(job), **exchange.view))
     flags = [*cortex.BARE, "-iquote", job.folder.resolve()]
-    order = np.random.default_rng(0).permutation(len(records))
+    order = np.random.default_rng(0).permutation(len(records) - job.bulk_rows)
     chip = cortex.Chip(cortex.build(source, "answer_rows", flags))
     rows, out, counter = map(
-        chip.place, (exchange.rows[order].tobytes(), bytes(records.nbytes), bytes(4))
+        chip.place, (exchange.rows[order].tobytes(), bytes(records[order].nbytes), bytes(4))
     )
     chip.call(rows, out, len(order), counter, limit=_ANSWERING)
     done = order[: int.from_bytes(chip.read(counter, 4), "little")]

@@ -1,6 +1,7 @@
 """Builds the generated class with a small driver, and runs it in the JVM."""
 
 import os
+import shutil
 from pathlib import Path
 
 from rulec.errors import MissingToolError, RulecError
@@ -31,9 +32,11 @@ def run(job: Run) -> Answers:
         **job.manifest.details,
     )
     (job.scratch / "Rulec_Driver.java").write_bytes(driver)
+    # In an ASCII locale the JVM cannot open a path with other letters, so it gets plain copies.
+    sources = [Path(shutil.copy(each, job.scratch)).name for each in job.paths]
     flags = [f"-J{flag}" for flag in (*_QUICK_START, "-XX:TieredStopAtLevel=1")]
     try:
-        execute([javac, *flags, "-d", ".", "Rulec_Driver.java", *job.paths], job.scratch, "javac")
+        execute([javac, *flags, "-d", ".", "Rulec_Driver.java", *sources], job.scratch, "javac")
     except RulecError as error:
         if "Unable to locate a Java Runtime" in str(error):  # The stand-in that macOS ships.
             raise MissingToolError(_HOW_TO_GET) from None

@@ -51,6 +51,7 @@ def _emit(job: Job, options: FixedOptions) -> Files:
         warnings=subject.warnings,
         categories=known,
         values=extras.checked_values(subject),
+        inside=extras.inside_ranges(subject),
         self_test=options.self_test,
         constants=subject.constants.public,
         longest_rule_id=max((len(each.encode()) for each in subject.plan.flat.rule_ids), default=0),

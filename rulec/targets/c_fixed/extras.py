@@ -6,7 +6,8 @@ import numpy as np
 
 from rulec.evaluate import Evaluator
 from rulec.formats.notation import word
-from rulec.ir import Categories, Numbers, Region
+from rulec.ir import Categories, Numbers
+from rulec.ir.region import Span
 from rulec.passes.grid import Axis, float32_bits
 from rulec.passes.paths import cuts_by_input
 from rulec.targets.c_fixed.columns import Column, integer
@@ -75,6 +76,7 @@ def checked_values(subject: Subject) -> dict[str, object]:
     values: dict[str, object] = {
         each.name: each.value for group in subject.constants.categories.values() for each in group
     }
+    values |= {each.name: each.value for each in subject.rules}
     values |= scale_constants(subject) | {f"{prefix}_SCORE_SCALE": subject.scales.score}
     if model.is_classifier:
         values[f"{prefix}_PROBABILITY_SCALE"] = PROBABILITY_SCALE
@@ -85,25 +87,38 @@ def checked_values(subject: Subject) -> dict[str, object]:
     return values
 
 
-def outside_conditions(subject: Subject) -> dict[str, str] | None:
-    """By input's constant, when its value is outside training. None if a range is not known."""
-    found = {}
+def inside_ranges(subject: Subject) -> dict[str, Span | None] | None:
+    """For each input that is read, the values that count as inside training; None for categories.
+
+    None in all if a number's range is not known.
+    """
+    found: dict[str, Span | None] = {}
     for index in sorted(subject.model.used_inputs):
-        region: Region
         if (feature := subject.model.features[index]).categories:
-            region = Categories(frozenset([feature.unseen_code]))
+            found[feature.name] = None
         elif index in subject.ranges:
             # A training value is passed as its nearest integer, which may lie just past it.
             ends = subject.grid.value(
                 index, subject.grid.nearest(index, np.array(subject.ranges[index]))
             )
             (low, high), (least, most) = subject.ranges[index], ends.tolist()
-            inside = (least, most) if low <= most and least <= high else (low, high)
-            region = ~Numbers((inside,), True)
+            found[feature.name] = (least, most) if low <= most and least <= high else (low, high)
         else:
             return None
-        if condition := subject.conditions.spell(index, region):
-            found[subject.constants.features[index].name] = wrapped(condition)
+    return found
+
+
+def outside_conditions(subject: Subject) -> dict[str, str] | None:
+    """By input's constant, when its value is outside training. None if a range is not known."""
+    if (ranges := inside_ranges(subject)) is None:
+        return None
+    found = {}
+    for index, feature in enumerate(subject.model.features):
+        if feature.name in ranges:
+            inside, unseen = ranges[feature.name], Categories(frozenset([feature.unseen_code]))
+            region = ~Numbers((inside,), True) if inside else unseen
+            if condition := subject.conditions.spell(index, region):
+                found[subject.constants.features[index].name] = wrapped(condition)
     return found
 
 

@@ -132,7 +132,7 @@ class Showing:
 
     def _firsts(self, keys: Floats) -> Flags:
         is_first = np.zeros(len(keys), dtype=np.bool_)
-        for place, key in enumerate(as_bytes(keys).tolist()):
+        for place, key in enumerate(cast(list[bytes], as_bytes(keys).tolist())):
             if key not in self._seen:
                 is_first[place] = True
                 self._seen.add(key)
