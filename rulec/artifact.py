@@ -68,6 +68,8 @@ class ReasonsBasis(_Record):
     glossary: Glossary
     counts: tuple[NonNegativeInt, ...] | None = None
     """The rows in each leaf, for a model that keeps none."""
+    digest: str | None = None
+    """Of the codes and of what each step weighs, which also follow from a model's own counts."""
 
 
 class Manifest(Inventory):

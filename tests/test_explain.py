@@ -68,15 +68,6 @@ def test_an_imported_tree_takes_bad_rates_and_ranges_from_the_rows():
     assert "balance" in [each.input for each in found.outside]
 
 
-def test_a_limit_is_not_rounded_past_the_value(tmp_path):
-    text = "rulec 1\ninput x: number\noutput y: {a, b}\ntable t: one match\n"
-    model = loaded(
-        tmp_path, "t.rules", text + "R1: x <= 1.00000004 -> a\nR2: x > 1.00000004 -> b\n"
-    )
-    assert rulec.explain(model, {"x": 0.5}).path[0].condition == "x is at most 1"
-    assert rulec.explain(model, {"x": 1.00000002}).path[0].condition == "x is at most 1.00000004"
-
-
 @pytest.mark.parametrize("seed", seeds(3))
 def test_each_change_alters_the_outcome_and_no_smaller_one_does(seed):
     frame, risk = applicants(400, seed)
@@ -96,10 +87,12 @@ def test_each_change_alters_the_outcome_and_no_smaller_one_does(seed):
             found_any = True
         for name in ("age", "income", "balance"):
             if not np.isnan(value := own[name].item()):
-                reach = abs(changes[name].to - value) * (1 - 1e-9) if name in changes else 100
-                near = own.loc[own.index.repeat(401)].assign(
-                    **{name: value + np.linspace(-1, 1, 401) * reach}
+                reach = abs(changes[name].to - value) - 1e-4 if name in changes else 100
+                moves = np.linspace(-1, 1, 401) * reach
+                values = (value + (np.trunc(moves) if name == "age" else moves)).clip(
+                    *frame[name].agg(["min", "max"])
                 )
+                near = own.loc[own.index.repeat(len(values))].assign(**{name: values})
                 assert (model.predict(near) == found.prediction).all()
     assert found_any
 
@@ -179,11 +172,11 @@ def test_the_adverse_class_does_not_depend_on_the_batch():
 def test_a_table_is_not_weighed_by_declines_alone_and_counts_what_gets_to_a_rule(tmp_path):
     model = loaded(tmp_path, "p.rules", POLICY.replace("{good, bad}", "{good, fair, poor, bad}"))
     rules = model.evaluator.answers(model.encode(FRAME)).rules
-    found = rulec.explain(model, FRAME, int(np.argmax(rules == "R1")))
+    found = rulec.explain(model, FRAME, int(np.argmax(rules == "R1")), population=FRAME)
     assert found.path[-1].rows == found.rule.rows == (rules == "R1").sum()
     assert [each.code for each in found.reasons] == ["balance"]
     with pytest.raises(rulec.RulecError, match="all kinds of applicant"):
-        rulec.reasons(model, FRAME[np.isin(rules, ["R1", "R2"])])
+        rulec.reasons(model, FRAME, population=FRAME[np.isin(rules, ["R1", "R2"])])
 
 
 def test_a_missing_number_is_given_a_range_and_a_flag_its_own_value(tmp_path):

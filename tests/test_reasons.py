@@ -148,7 +148,9 @@ def test_no_reason_favoured_the_applicant(seed):
 
 def test_a_table_with_its_rows_gives_the_trees_reasons():
     tree = rulec.CARTClassifier(max_leaf_nodes=4, positive="bad").fit(FRAME, STATUS)
-    assert rulec.reasons(rulec.table(tree), FRAME).equals(rulec.reasons(tree, FRAME))
+    assert rulec.reasons(rulec.table(tree), FRAME, population=FRAME).equals(
+        rulec.reasons(tree, FRAME)
+    )
     with pytest.raises(rulec.RulecError, match="keeps no counts, so it needs 100 rows"):
         rulec.compile(rulec.table(tree), "sql", reasons=True)
 

@@ -48,7 +48,8 @@ def explain(
     """Why the row at a position in `data`, from 0, gets its answer.
 
     `recipe` has the wording. `population` stands in for what the model did not keep of its
-    training; by default it is `data`. `label` is its true outcomes.
+    training, and `label` is its true outcomes. Without it, coverage and ranges come from `data`,
+    but reasons never do.
     """
     loaded = load(model, data=(frame := as_frame(data)))
     if not 0 <= (row := index(row)) < len(frame):
@@ -67,12 +68,12 @@ def reasons(
 ) -> pd.DataFrame:
     """The codes of up to four reasons for each declined row, as the targets give them.
 
-    `recipe` has the wording. `population` is the rows that a rule table was compiled with; by
-    default, `data`.
+    `recipe` has the wording. A model that keeps no counts, such as a rule table, needs
+    `population`: the rows that it was compiled with. No row's reasons depend on the rest of `data`.
     """
     loaded = load(model, data=(frame := as_frame(data)))
     rows = loaded.encode(frame)
-    counted = rows if population is None else loaded.encode(population)
+    counted = None if population is None else loaded.encode(population)
     why = Reasons.of(loaded.evaluator, loaded.policy, glossary_of(recipe), positive, counted)
     codes = why.codes(rows, loaded.evaluator.answers(rows).predictions)
     names = result_columns(loaded.ir, reasons=MOST_REASONS)["reasons"]

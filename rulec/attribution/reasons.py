@@ -1,5 +1,7 @@
 """The reasons against a declined applicant, in the lender's wording."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -78,7 +80,11 @@ class Reasons:
         positive: Any,
         rows: Floats | None,
     ) -> "Reasons":
-        """`positive` is the class that declines; by default, the model's."""
+        """`positive` is the class that declines; by default, the model's.
+
+        `rows` stand in for the training of a model that keeps no counts. They must never be the
+        batch that is being decided, or one applicant's reasons would depend on the others.
+        """
         adverse = _adverse(evaluator.model.outputs[0], positive)
         score = Score.of(evaluator, policy, adverse)
         return Reasons(
@@ -88,7 +94,16 @@ class Reasons:
     @property
     def basis(self) -> ReasonsBasis:
         counts = self.contributions.counts
-        return ReasonsBasis(adverse=self.adverse, glossary=self.glossary, counts=counts)
+        # A model's own counts and a table's knock-outs settle reasons too, and its fingerprint
+        # has neither. Both end up in these.
+        settled = json.dumps(
+            [[e.code for e in self.listed], self.by_input, [e[:2] for e in self.by_rule]]
+        )
+        levels = self.contributions.levels.astype("<i8").tobytes()
+        digest = hashlib.sha256(settled.encode() + levels).hexdigest()[:16]
+        return ReasonsBasis(
+            adverse=self.adverse, glossary=self.glossary, counts=counts, digest=digest
+        )
 
     @property
     def unworded(self) -> list[str]:
@@ -143,12 +158,20 @@ class Reasons:
     @staticmethod
     def lacks_counts(policy: Policy | None, glossary: Glossary, adverse: int) -> str | None:
         """Why contributions that are not weighed will not do; they do if no decline needs them."""
-        needs = f"keeps no counts, so it needs {FEWEST_ROWS} rows or more of all kinds of applicant"
+        needs = (
+            f"keeps no counts of its training, so it needs {FEWEST_ROWS} rows or more of all kinds "
+            "of applicant; give them as the recipe's data, or with --population "
+            "(to compile, --data)"
+        )
         if not policy or policy.is_ensemble:
             return f"the model {needs}"
         declining = (each for each in policy.tables[-1].rules if each.outcome.values[0] == adverse)
         bare = [each.id for each in declining if each.id not in glossary.reasons]
-        return f"a rule table {needs}, or a reason for {some(bare)} in the recipe" if bare else None
+        return (
+            f"a rule table {needs}, or give a reason for {some(bare)} in the recipe"
+            if bare
+            else None
+        )
 
     def _place(self, worded: Reason | None, default: Reason) -> int:
         reason = worded or default

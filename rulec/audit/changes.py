@@ -1,13 +1,20 @@
-"""The smallest change to one input that alters a row's outcome."""
+"""The smallest change to one input that alters a row's outcome.
+
+Each change is to a possible value, short enough to print in full, and is tried as it is printed.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
+from rulec.audit.possible import Possible
 from rulec.evaluate import Evaluator
-from rulec.ir import Feature, Leaf, Model, NumberSplit
+from rulec.formats.notation import comparisons
+from rulec.formats.words import DIGITS, is_short
+from rulec.ir import Leaf, Model, NumberSplit
 from rulec.ir.region import Span
 from rulec.ir.tree import successors
 from rulec.passes.bisection import last_true
@@ -30,12 +37,12 @@ class Flip:
     """For a number that was missing: the values around `value` that give it."""
 
 
-def flips(evaluator: Evaluator, row: Floats) -> Iterator[Flip]:
+def flips(evaluator: Evaluator, row: Floats, possible: Callable[[int], Possible]) -> Iterator[Flip]:
     """One for each feature that can do it alone. It tries every cut that the row could meet."""
     model, search = evaluator.model, _Search(evaluator, row)
     for index in sorted(set(range(len(model.features))) - model.unused_features):
-        kind = search.number if model.features[index].categories is None else search.category
-        if found := kind(index):
+        is_number = model.features[index].categories is None
+        if found := search.number(index, possible(index)) if is_number else search.category(index):
             yield found
 
 
@@ -63,43 +70,73 @@ class _Search:
         first, *others = found[outcomes == nearest].astype(int).tolist()
         return Flip(index, float(first), float(nearest), tuple(others))
 
-    def number(self, index: int) -> Flip | None:
-        own, points = self.row[index], np.unique(self._points(index))
+    def outcome(self, index: int, value: float) -> float:
+        return float(self.outcomes(index, np.array([value]))[0])
+
+    def number(self, index: int, possible: Possible) -> Flip | None:
+        own, points = float(self.row[index]), np.append(self._points(index), possible[:2])
+        points = np.unique(possible.around(points[np.abs(points) <= _FAR]))
         if math.isnan(own):
-            return self._given(index, points)
-        found = points[self.alters(index, points)]
+            return self._given(index, points, possible)
+        found = points[self.alters(index, points) & possible.holds(points)]
         sides = (found[found >= own].min(initial=np.inf), found[found < own].max(initial=-np.inf))
-        edges = [self._edge(index, own, each) for each in sides if math.isfinite(each)]
+        edges = [self._edge(index, own, each, possible) for each in sides if math.isfinite(each)]
         if not edges:
             return None
-        value = min(edges, key=lambda each: abs(each - own))
-        return Flip(index, value, float(self.outcomes(index, np.array([value]))[0]))
+        edge = min(edges, key=lambda each: abs(each - own))
+        value = self._shortened(index, edge, possible, is_start=edge > own)
+        return Flip(index, value, self.outcome(index, value))
 
-    def _given(self, index: int, points: Floats) -> Flip | None:
+    def _given(self, index: int, points: Floats, possible: Possible) -> Flip | None:
         """Any value is a change, so this is the run of values that takes in the most cuts."""
-        outcomes = self.outcomes(index, points)
+        outcomes, is_possible = self.outcomes(index, points), possible.holds(points)
         runs = np.split(np.arange(len(points)), np.flatnonzero(outcomes[1:] != outcomes[:-1]) + 1)
-        if not (others := [run for run in runs if abs(outcomes[run[0]] - self.now) > 0]):
+        others = [run for run in runs if abs(outcomes[run[0]] - self.now) > 0]
+        run = max(others, key=lambda each: is_possible[each].sum(), default=None)
+        if run is None or not is_possible[run].any():
             return None
-        first, last = max(others, key=len)[[0, -1]]
-        low = float(points[first]) if first else -math.inf
-        high = float(points[last]) if last + 1 < len(points) else math.inf
-        return Flip(index, float(points[first or last]), float(outcomes[first]), span=(low, high))
+        first, last, (low, high) = run[0], run[-1], (-math.inf, math.inf)
+        if first:
+            low = self._shortened(index, float(points[first]), possible, is_start=True)
+        if last + 1 < len(points):
+            high = self._shortened(index, float(points[last]), possible, is_start=False)
+        low, high = (low, high) if low <= high else points[[first, last]].tolist()
+        value = np.clip(points[run[is_possible[run]][0 if first else -1]], low, high)
+        return Flip(index, float(value), float(outcomes[first]), span=(low, high))
 
-    def _edge(self, index: int, own: float, found: float) -> float:
+    def _edge(self, index: int, own: float, found: float, possible: Possible) -> float:
         """Between cuts, only arithmetic on the input can alter the outcome."""
-        if (
-            index not in self.model.computed_inputs
-            or self.model.features[index].decimals is not None
-        ):
+        if index not in self.model.computed_inputs:
             return float(found)
+
+        def alters(values: Floats) -> Flags:
+            steps = possible.nearest(values)
+            return (
+                self.alters(index, steps) & ((steps > own) == (found > own)) & possible.holds(steps)
+            )
+
         if found > own:
-            kept = last_true(lambda values: ~self.alters(index, values), own, found)
-            return math.nextafter(float(kept[0]), math.inf)
-        return float(last_true(lambda values: self.alters(index, values), found, own)[0])
+            edge = np.nextafter(last_true(lambda values: ~alters(values), own, found), np.inf)
+        else:
+            edge = last_true(alters, found, own)
+        return float(possible.nearest(edge)[0]) if alters(edge)[0] else float(found)
+
+    def _shortened(self, index: int, edge: float, possible: Possible, *, is_start: bool) -> float:
+        """Round the start or end of a run of values inwards, as far as the outcome stays."""
+        if possible.decimals is not None:
+            return edge
+        ((op, limit),) = comparisons((edge, math.inf) if is_start else (-math.inf, edge))
+        rounding, wanted = ROUND_CEILING if is_start else ROUND_FLOOR, self.outcome(index, edge)
+        rounded = (Context(n, rounding).create_decimal(repr(limit)) for n in range(DIGITS, 17))
+        zero = [0.0] if abs(limit) < 1e-30 else []  # LightGBM writes zero as 1e-35.
+        for near in [*zero, *([limit] if is_short(limit) else map(float, rounded))]:
+            value = near if "=" in op else math.nextafter(near, math.inf if is_start else -math.inf)
+            if possible.low <= value <= possible.high and self.outcome(index, value) == wanted:
+                return value
+        return edge
 
     def _points(self, index: int) -> Floats:
-        """Both sides of each cut, on the feature's steps if it declares any."""
+        """Both sides of each cut."""
         model, count = self.model, len(self.model.features)
         derived = [at for at in range(count, len(model.inputs)) if index in operands(model, at)]
         cuts = _cuts_met(model, self.paths, self.inputs, {index, *derived})
@@ -111,19 +148,11 @@ class _Search:
                 rows[moved, index] for rows, moved in steered(self.evaluator, wanted, index, at)
             )
         points.append(np.array([-_FAR, _FAR] if index in model.linear_inputs else []))
-        found = np.concatenate(points)
-        return _on_steps(found[np.abs(found) <= _FAR], model.features[index])
+        return np.concatenate(points)
 
 
 def _both_sides(cuts: list[float]) -> Floats:
     return np.concatenate([found := np.unique(cuts), np.nextafter(found, np.inf)])
-
-
-def _on_steps(values: Floats, feature: Feature) -> Floats:
-    if feature.decimals is None:
-        return values
-    scale = 10.0**feature.decimals
-    return np.asarray((np.rint(values * scale)[:, None] + [-1, 0, 1]).ravel() / scale)
 
 
 def _cuts_met(

@@ -24,13 +24,14 @@ from rulec.audit.explanation import (
     RuleFigures,
 )
 from rulec.audit.outline import Outline
+from rulec.audit.possible import Possible
 from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.evaluate import Evaluator
 from rulec.evaluate.rows import normalize, training_ranges
 from rulec.evaluate.tallies import Tally
 from rulec.formats.notation import comparisons
-from rulec.formats.words import Plain, counted
+from rulec.formats.words import Exact, Plain, counted
 from rulec.ir import Label, Region
 from rulec.ir.region import holds
 from rulec.passes.paths import cuts_by_input, path_of
@@ -41,15 +42,23 @@ _LONGEST_PATH = 16
 
 
 class Explainer:
-    """The audited rows stand in for whatever the model did not keep of its training."""
+    """The audited rows stand in for whatever the model did not keep of its training.
+
+    Where they are only the batch that the row came in, they give coverage and ranges, but have no
+    part in its reasons or contributions.
+    """
 
     def __init__(
         self, audited: Audited, evaluator: Evaluator, applicant: pd.DataFrame, place: int | None
     ) -> None:
-        """`evaluator` is the model as it was loaded. `place` is the row's place in the rows."""
+        """`evaluator` is the model as it was loaded.
+
+        `place` is the row's place in the audited rows, and None if those are a population.
+        """
         self.audited, self.evaluator, self.model = audited, evaluator, audited.model
         self.rows, self.notes = audited.encode(applicant), [*audited.notes]
         self.others = audited.rows if place is None else np.delete(audited.rows, place, axis=0)
+        self.population = audited.rows if place is None else None
         (self.inputs,) = evaluator.inputs(self.rows)
         self.answers = audited.subject.evaluator.answers(self.rows)
         self.decided = float(self.answers.predictions[0, 0])
@@ -68,6 +77,7 @@ class Explainer:
             [] if self.answers.probabilities is None else self.answers.probabilities[0].tolist()
         )
         rule, path = self._rule()
+        changes = sorted(flips(self.evaluator, self.rows[0], self._possible), key=self._size)
         has_ranges = all(model.features[at].range for at in self._ranges)
         return Explanation(
             model=audited.identity,
@@ -80,9 +90,7 @@ class Explainer:
             rule=rule,
             path=path,
             breakdown=self._breakdown(),
-            changes=list(
-                map(self._change, sorted(flips(self.evaluator, self.rows[0]), key=self._size))
-            ),
+            changes=list(map(self._change, changes)),
             outside=list(self._outside()),
             inputs={model.inputs[at].name: self.values[at] for at in sorted(model.used_inputs)},
             notes=self.notes,
@@ -94,10 +102,11 @@ class Explainer:
         )
 
     def _adverse(self) -> int | None:
-        """A guess from a few labels could turn every reason round."""
+        """A guess from a batch's labels, or from a few, could turn every reason round."""
         audited = self.audited
         is_of_model = audited.assumed or (audited.output.positive, audited.positive) != (None, None)
-        if audited.adverse is not None and (is_of_model or self._has_rows):
+        is_of_population = self.population is not None and self._has_rows
+        if audited.adverse is not None and (is_of_model or is_of_population):
             return audited.adverse
         if audited.output.classes:
             self.notes = [each for each in self.notes if "--positive" not in each]
@@ -178,7 +187,7 @@ class Explainer:
             lacked = "contributions" if self.adverse is None else "contributions or reasons"
             self.notes.append(f"There are no {lacked}: {error}.")
             return None
-        return Contributions(score, stand_in_counts(score, audited.rows, self.adverse))
+        return Contributions(score, stand_in_counts(score, self.population, self.adverse))
 
     def _reasons(self) -> list[GivenReason]:
         audited = self.audited
@@ -240,19 +249,23 @@ class Explainer:
     def _cuts(self) -> dict[int, set[float]]:
         return cuts_by_input(self.model)
 
+    def _possible(self, index: int) -> Possible:
+        own, cuts = float(self.inputs[index]), self._cuts.get(index, ())
+        return Possible.of(self.model.features[index], own, cuts, self.others[:, index])
+
     def _change(self, flip: Flip) -> Change:
         feature, own = self.model.features[flip.feature], float(self.inputs[flip.feature])
-        title, words, to = self.titles[feature.name], Plain(own), flip.value
+        title, words, to = self.titles[feature.name], Exact(), flip.value
         if feature.categories:
             text = words.one_of(title, feature, [int(to), *flip.others][:6])
         elif flip.span:
             tests = comparisons(flip.span)
             text = words.between(f"{title} is given and", tests) if tests else f"{title} is given"
-        elif feature.decimals is not None:
+        elif self._possible(flip.feature).decimals is not None:
             text = f"{title} {_MOVES['>=' if to > own else '<=']} {words.number(to)}"
         else:
             (test,) = comparisons((to, math.inf) if to > own else (-math.inf, to))
-            text = f"{title} {_MOVES[test[0]]} {words.limit(test)}"
+            text = f"{title} {_MOVES[test[0]]} {words.number(test[1] + 0.0)}"
         value = feature.categories[int(to)] if feature.categories else to
         return Change(
             feature.name, self.values[flip.feature], value, text, self.audited.outcome(flip.outcome)

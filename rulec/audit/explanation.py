@@ -181,7 +181,10 @@ class Explanation(Presented):
     def _changes(self) -> list[Block]:
         heading, shown = Heading("What would alter the outcome"), self.changes[:5]
         if not shown:
-            return [heading, Paragraph("No change to a single input would.")]
+            return [
+                heading,
+                Paragraph("No change to a single input, within its known values, would."),
+            ]
         columns = [
             Column("If only", [each.condition for each in shown]),
             Column("This row", [value_text(each.value) for each in shown]),

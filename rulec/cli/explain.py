@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from rulec.cli.console import present
-from rulec.cli.inputs import check_document, context_of, read_data
+from rulec.cli.inputs import check_document, context_of, read_data, read_population
 from rulec.cli.options import (
     DataPath,
     Document,
@@ -13,6 +13,7 @@ from rulec.cli.options import (
     Format,
     Label,
     ModelPath,
+    Population,
     Positive,
     Printed,
     RecipePath,
@@ -37,6 +38,7 @@ def explain(
     output: Document = None,
     format: Printed = Format.TEXT,
     recipe: RecipePath = None,
+    population: Population = None,
     label: Label = None,
     positive: Positive = None,
     font: Font = None,
@@ -47,25 +49,21 @@ def explain(
     import rulec
 
     check_document(output, path, data)
-    (glossary, own, its_encoding), table = context_of(path, recipe), read_data(data, encoding)
-    model, population = rulec.load(path, data=table.categories(), trust=trust), None
-    if own and own.is_file() and own.resolve() != data.resolve():
-        rows, population = (
-            table.for_model(model.ir),
-            read_data(own, its_encoding).with_labels(model.ir, label),
-        )
-    else:
-        rows = table.with_labels(model.ir, label)
+    context, table = context_of(path, recipe), read_data(data, encoding)
+    model = rulec.load(path, data=table.categories(), trust=trust)
+    basis = read_population(population, encoding, context)
+    rows = table.for_model(model.ir) if basis else table.with_labels(model.ir, label)
+    others = basis.with_labels(model.ir, label) if basis else None
     with located(data):
         place = _place(table, row, where)
         found = rulec.explain(
             model,
             rows,
             place,
-            recipe=glossary,
+            recipe=context.glossary,
             label=label,
             positive=positive,
-            population=population,
+            population=others,
         )
     present(
         replace(found, row=where.replace("=", " ", 1)) if where else found, output, format, font

@@ -78,6 +78,13 @@ def context_of(model: Path, recipe: Path | None) -> "Context":
     return read_context(recipe) if recipe else Context(Glossary())
 
 
+def read_population(given: Path | None, encoding: str, context: "Context") -> "Data | None":
+    """The file that `--population` names, or else the recipe's data if it is at hand."""
+    if given is None and context.data and context.data.exists():
+        return read_data(context.data, context.encoding)
+    return read_data(given, encoding)
+
+
 def check_document(output: Path | None, *sources: Path) -> None:
     """Before the work is done."""
     from rulec import guard

@@ -41,6 +41,14 @@ RecipePath = Annotated[
     ),
 ]
 WithReasons = Annotated[bool, Option("--reasons", help="Add the codes of a decline's reasons.")]
+Population = Annotated[
+    Path | None,
+    Option(
+        metavar="DATA",
+        help="Rows that stand in for what the model did not keep of its training.",
+        show_default="the recipe's data",
+    ),
+]
 DataPath = Annotated[
     Path,
     Argument(

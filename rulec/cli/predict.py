@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulec.cli.console import Exit, say, writing_output
-from rulec.cli.inputs import context_of, reading_with_progress, say_left_out
+from rulec.cli.inputs import context_of, read_population, reading_with_progress, say_left_out
 from rulec.cli.options import (
     DataPath,
     Encoding,
     ModelPath,
+    Population,
     Positive,
     RecipePath,
     Trust,
     WithReasons,
 )
-from rulec.errors import NeedsRowsError, located
+from rulec.errors import NeedsRowsError, RulecError, located
 
 if TYPE_CHECKING:
     from rulec.api import LoadedModel
@@ -34,6 +35,7 @@ def predict(
     ] = None,
     reasons: WithReasons = False,
     recipe: RecipePath = None,
+    population: Population = None,
     positive: Positive = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
@@ -43,6 +45,8 @@ def predict(
     from rulec.formats.data import Data
     from rulec.formats.sources import DataFile
 
+    if population and not reasons:
+        raise RulecError("--population is the basis of --reasons; add that, or leave it out")
     model: LoadedModel | None = None
     why: Reasons | None = None
     empty, refusal, refused = list[int](), None, 0
@@ -52,7 +56,9 @@ def predict(
             frame = table.for_model(model.ir)
             answers = model.evaluator.answers(rows := model.encode(frame))
             if reasons:
-                why = why or _reasons(model, context_of(path, recipe), positive, table)
+                why = why or _reasons(
+                    model, context_of(path, recipe), positive, population, encoding
+                )
                 answers = replace(answers, reasons=why.codes(rows, answers.predictions))
             names = table.find(keep) if keep else []
             kept = [(name, table.text(name).to_numpy()) for name in names]
@@ -80,19 +86,20 @@ def _load(path: Path, first: "Data", trust: bool) -> "LoadedModel":
 
 
 def _reasons(
-    model: "LoadedModel", context: "Context", positive: str | None, first: "Data"
+    model: "LoadedModel",
+    context: "Context",
+    positive: str | None,
+    population: Path | None,
+    encoding: str,
 ) -> "Reasons":
-    """A model without counts takes them from the recipe's rows, or else from all of DATA."""
+    """A model without counts takes them from a population, and never from the rows to score."""
     from rulec.attribution.contributions import recorded_weights
     from rulec.attribution.reasons import Reasons
-    from rulec.formats.data import Data
-    from rulec.formats.sources import DataFile
 
     rows = None
     if not recorded_weights(model.evaluator):
-        source = DataFile(context.data, context.encoding) if context.data else first.source
-        whole = Data(source) if source.parts[0].is_file() else None
-        rows = model.encode(whole.for_model(model.ir)) if whole else None
+        table = read_population(population, encoding, context)
+        rows = model.encode(table.for_model(model.ir)) if table else None
     with located("reasons"):
         return Reasons.of(model.evaluator, model.policy, context.glossary, positive, rows)
 

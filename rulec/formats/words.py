@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from rulec.formats.notation import Comparison, Notation
 from rulec.ir import Box, Feature, Label, Region
 
-_DIGITS = 7
+DIGITS = 7
 """Few enough that a limit which was a float32 reads as it was meant."""
+_SHORT_DIGITS = 12
 _HOLDS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -66,29 +67,45 @@ def value_text(value: Label | None) -> str:
     return Notation().number(value) if isinstance(value, float) else str(value)
 
 
+def is_short(limit: float) -> bool:
+    """Whether it has few enough digits to be shown as it is."""
+    return float(f"{limit:.{_SHORT_DIGITS}g}") == limit
+
+
 class Brief(Notation):
-    """For tables and drawings. A limit is rounded, but never to the other side of `value`."""
+    """For tables and drawings.
+
+    A long limit is shortened, but every number with as few digits, and `value`, stays on its side.
+    So `x <= 9.199999809265137` is shown as `x < 9.2`, since the rule leaves 9.2 out.
+    """
 
     SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥", "==": "="}  # noqa: RUF012
 
     def __init__(self, value: float = math.nan) -> None:
         self.value = value
 
-    def limit(self, comparison: Comparison) -> str:
+    def shortened(self, comparison: Comparison) -> Comparison:
         op, cut = comparison
-        rounded = (float(f"{cut:.{digits}g}") for digits in range(_DIGITS, 18))
-        holds = _HOLDS[op]
-        near = next(each for each in rounded if holds(self.value, each) == holds(self.value, cut))
-        return self.number(near + 0.0)
+        if op == "==" or is_short(cut):
+            return op, cut + 0.0
+        holds, with_cents = _HOLDS[op], len(f"{abs(cut):.0f}") + 2
+        for digits in range(max(DIGITS, with_cents), 17):
+            near = float(f"{cut:.{digits}g}")
+            sign = op[0] + "=" * holds(near, cut)
+            if _HOLDS[sign](self.value, near) == holds(self.value, cut):
+                return sign, near
+        return comparison
 
     def compare(self, subject: str, comparison: Comparison) -> str:
-        return f"{subject} {self.SIGNS[comparison[0]]} {self.limit(comparison)}"
+        op, cut = self.shortened(comparison)
+        return f"{subject} {self.SIGNS[op]} {self.number(cut)}"
 
     def between(self, subject: str, tests: Sequence[Comparison]) -> str:
         if len(tests) < 2:
             return super().between(subject, tests)
-        sign = self.SIGNS[tests[0][0].replace(">", "<")]
-        return f"{self.limit(tests[0])} {sign} {self.compare(subject, tests[1])}"
+        op, low = self.shortened(tests[0])
+        sign = self.SIGNS[op.replace(">", "<")]
+        return f"{self.number(low)} {sign} {self.compare(subject, tests[1])}"
 
     def condition(self, subject: str, feature: Feature, region: Region) -> str:
         found = self.alternatives(subject, feature, region)
@@ -130,5 +147,13 @@ class Plain(Brief):
     def between(self, subject: str, tests: Sequence[Comparison]) -> str:
         if len(tests) < 2:
             return super().between(subject, tests)
-        upper = f"{self.SIGNS[tests[1][0]].removeprefix('is ')} {self.limit(tests[1])}"
+        op, high = self.shortened(tests[1])
+        upper = f"{self.SIGNS[op].removeprefix('is ')} {self.number(high)}"
         return f"{self.compare(subject, tests[0])} and {upper}"
+
+
+class Exact(Plain):
+    """For a sentence whose numbers have been tried as they stand."""
+
+    def shortened(self, comparison: Comparison) -> Comparison:
+        return comparison

@@ -52,7 +52,7 @@ class Structure(Part):
         is_ordered = policy and (policy.knockouts or policy.tables[-1].first_match)
         order = "The first rule that matches decides" if is_ordered else "Each row matches one rule"
         yield Heading("Rules" if self.outline.decides else "Knock-outs")
-        yield Paragraph(f"{order}. Counted on all {count}; limits are rounded.", "note")
+        yield Paragraph(f"{order}. Counted on all {count}; long limits are shortened.", "note")
         if len(every) <= _FEW_RULES:
             yield self._rule_table(every)
             return
