@@ -15,6 +15,7 @@ import duckdb
 import numpy as np
 import pytest
 import sqlglot
+from sklearn.ensemble import RandomForestClassifier
 from sqlglot import exp
 from sqlglot.dialects.oracle import Oracle
 
@@ -33,10 +34,12 @@ from rulec.ir import (
     call,
 )
 from rulec.targets.sql.dialects import DIALECTS
+from rulec.targets.sql.dialects.dialect import Limit
 from rulec.targets.sql.select import check_text
 from rulec.targets.sql.swaps import write_swaps
 from rulec.verification.report import Status
 from tests.golden import GOLDEN, read_lines
+from tests.support import applicants, grades
 
 
 class OracleWithDoubles(Oracle):
@@ -119,6 +122,8 @@ def in_duckdb(tree, dialect):
             node.replace(exp.DPipe(this=node.this, expression=node.expression))
         elif isinstance(node, exp.Anonymous) and node.name == "NCHAR":
             node.set("this", "chr")
+        elif isinstance(node, exp.Is) and node.expression.name == "NAN":
+            node.replace(exp.IsNan(this=node.this))
     return tree.sql("duckdb", comments=False, unsupported_level=sqlglot.ErrorLevel.IGNORE)
 
 
@@ -393,6 +398,48 @@ def test_sql_server_nests_ten_levels():
     assert "1023e0" in written(grown(2**10, lambda n: n // 2), "sqlserver")
     with pytest.raises(rulec.RulecError, match=r"11 levels of CASE.*error 125"):
         written(grown(2**11, lambda n: n // 2), "sqlserver")
+
+
+def select_list_sizes(tree):
+    """Counted by another parser than rulec's."""
+    operands = exp.Column, exp.Literal, exp.National, exp.Null
+    return [
+        sum(len(list(each.find_all(*operands))) for each in select.expressions)
+        for select in tree.find_all(exp.Select)
+    ]
+
+
+def test_sql_server_spreads_a_forest_over_stages(run, monkeypatch):
+    """With a lower limit than the real one, since sqlglot is slow."""
+    rows, risk = applicants()
+    rows = rows[["age", "balance"]]
+    forest = RandomForestClassifier(8, max_depth=5, random_state=0).fit(rows, grades(risk))
+    assert max(select_list_sizes(parsed(written(forest, "sqlserver"), "sqlserver"))) > 1000
+    limits = {"columns": Limit(40, ""), "operands": Limit(400, "error 8632")}
+    monkeypatch.setitem(DIALECTS, "sqlserver", replace(DIALECTS["sqlserver"], limits=limits))
+    tree = parsed(written(forest, "sqlserver"), "sqlserver")
+    assert max(select_list_sizes(tree)) <= 400
+    found = run(tree, "sqlserver", {name: ("DOUBLE", rows[name]) for name in rows})
+    assert [list(row[1:4]) for row in found] == forest.predict_proba(rows).tolist()
+
+
+@pytest.mark.parametrize("form", ["query", "expression"])
+def test_sql_server_refuses_one_tree_with_too_many_constants(form):
+    names = [f"c{n}" for n in range(65_536)]
+    model = by_category(names, [range(len(names))])
+    with pytest.raises(rulec.RulecError, match=r"identifiers and constants.*65,535 .error 8632"):
+        written(model, "sqlserver", form=form)
+
+
+def test_a_bigquery_function_is_temporary_and_may_pass_32_kb():
+    text = written(grown(1024, lambda n: n // 2), "bigquery", form="function")
+    assert len(text) > 2**15 and "CREATE TEMP FUNCTION" in text
+
+
+def test_oracle_finds_nan_without_nanvl():
+    for form in ("query", "function"):
+        text = written(golden("derived_input"), "oracle", form=form)
+        assert "NANVL" not in text and "IS NOT NAN" in text
 
 
 def test_oracle_splits_a_long_list(run):

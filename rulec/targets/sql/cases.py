@@ -46,7 +46,8 @@ class Cases:
 
     def define(self, name: str, value: Expr, scope: Mapping[str, str], frame: str = "{0}") -> str:
         reads = [scope[each] for each in names_in([value])]
-        return self.pipeline.add(name, [plain(self.notation.formula(value, scope))], reads, frame)
+        sql = frame.format(self.notation.formula(value, scope))
+        return self.pipeline.add(name, [plain(sql)], reads)
 
     def case(self, tree: Tree, outcome: Callable[[int, Leaf], Value], reads: set[str]) -> Term:
         """Adds the columns that it tests to `reads`."""

@@ -7,9 +7,10 @@ from rulec.formats.notation import word
 from rulec.ir import Leaf, Model, Name
 from rulec.layouts.branches import Choice, nest
 from rulec.render import render
-from rulec.targets.sql.inputs import readers
+from rulec.targets.sql.inputs import checked, readers
 from rulec.targets.sql.notation import SqlNotation
-from rulec.targets.sql.stages import Value, plain
+from rulec.targets.sql.select import check_limit
+from rulec.targets.sql.stages import Value, count_operands, plain
 
 
 def write_expression(model: Model, notation: SqlNotation, columns: Sequence[str]) -> str:
@@ -20,7 +21,10 @@ def write_expression(model: Model, notation: SqlNotation, columns: Sequence[str]
         raise RulecError(f"an expression has no form for {'several outputs' if others else cause}")
     quoted = list(map(dialect.bare_quote or dialect.quote, columns))
     pairs = zip(model.features, readers(model, dialect), quoted, strict=True)
-    inputs = {feature.name: reader.format(column) for feature, reader, column in pairs}
+    inputs = {  # Numbers are checked only once, by the first arms.
+        each.name: (checked(reader, each, dialect) if each.is_text else reader).format(column)
+        for each, reader, column in pairs
+    }
     for name, value in model.derived:
         inputs[name] = dialect.as_double.format(f"({notation.formula(value, inputs)})")
     assert isinstance(output.value, Name)
@@ -44,8 +48,10 @@ def write_expression(model: Model, notation: SqlNotation, columns: Sequence[str]
     if dialect.words:
         test, error, _ = dialect.words
         numeric = (at for at, each in enumerate(model.features) if not each.is_text)
-        checked = [quoted[at] for at in numeric if at in model.used_inputs]
-        arms = [(test.format(each), plain(error.format(each))) for each in checked]
+        read = [quoted[at] for at in numeric if at in model.used_inputs]
+        arms = [(test.format(each), plain(error.format(each))) for each in read]
     arms += [(test, plain("NULL")) for test in notation.refusals(model.features, inputs)]
     case = Choice(arms + case.arms, case.otherwise)
+    if "operands" in dialect.limits:
+        check_limit(dialect, "operands", count_operands(case))
     return render("sql/expression.sql.j2", case=case).decode().rstrip()

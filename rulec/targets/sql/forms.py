@@ -11,15 +11,16 @@ from rulec.attribution.lowering import reasons_model
 from rulec.errors import RulecError
 from rulec.evaluate.rows import encode, training_ranges
 from rulec.formats.names import Names, snake
-from rulec.ir import Model
+from rulec.ir import Feature, Model
 from rulec.layouts.results import result_columns
 from rulec.layouts.tabulate import prepare
 from rulec.targets.sql.dialects import find_dialect
 from rulec.targets.sql.expression import write_expression
-from rulec.targets.sql.inputs import check_names, table_columns, table_name
+from rulec.targets.sql.inputs import check_names, is_padded, table_columns, table_name
 from rulec.targets.sql.notation import SqlNotation
 from rulec.targets.sql.query import Query
 from rulec.targets.sql.reasons import reason_columns
+from rulec.targets.sql.reserved import check_callable
 from rulec.targets.sql.select import check_limit, write_select
 from rulec.targets.sql.stages import Column, Pipeline, plain
 from rulec.targets.target import Job, ReasonOptions
@@ -46,6 +47,7 @@ class Forms:
     def __init__(self, job: Job, options: SqlOptions) -> None:
         self.job, self.options, self.model = job, options, prepare(job.model)
         self.dialect = find_dialect(options.dialect, options.form)
+        check_callable(job.name, options.dialect, options.form)
         self.notation, self.quote = SqlNotation(self.dialect), self.dialect.quote
         self.ranges = _ranges(self.model, options.data) if options.flag_outside else None
         self.reasons = job.reasons(options)
@@ -65,7 +67,7 @@ class Forms:
         else:
             self.columns = table_columns(self.model, options.columns, self.dialect)
 
-    def query(self) -> str:
+    def query(self, table: str | None = None) -> str:
         dialect, keep = self.dialect, self.options.keep
         pipeline = Pipeline(self.notation, self.results)
         (results, fenced), outside = self._results(pipeline, self._from_table(self.columns)), None
@@ -76,16 +78,22 @@ class Forms:
             results[:0] = (
                 Column(self.quote(n), [plain(k)], [k]) for n, k in zip(keep, kept, strict=True)
             )
-        table = table_name(self.options.table, dialect)
+        table = table_name(table or self.options.table, dialect)
         return write_select(dialect, pipeline, results, table, fenced=fenced, outside=outside)
 
     def view(self) -> str:
-        if self.options.table.rpartition(".")[2].casefold() == self.job.name.casefold():
+        schema, _, table = self.options.table.rpartition(".")
+        if table.casefold() == self.job.name.casefold():
             raise RulecError(f"the view and its table are both called {self.job.name}; use --name")
-        return self.dialect.view.format(name=self.quote(self.job.name), body=self.query())
+        dialect = self.dialect
+        if schema and table and dialect.view_beside_table:
+            # Its query names no schema, since the file may be attached under another name later.
+            name = table_name(f"{schema}.{self.job.name}", dialect)
+            return dialect.view.format(name=name, body=self.query(table))
+        return dialect.view.format(name=self.quote(self.job.name), body=self.query())
 
     def function(self) -> str:
-        dialect, model, type_of = self.dialect, self.model, self.notation.type_of
+        dialect = self.dialect
         if dialect.function is None:
             raise RulecError(f"{dialect.title} has no functions written in SQL; use a view")
         check_limit(dialect, "parameters", len(self.columns))
@@ -95,15 +103,21 @@ class Forms:
         if dialect.packed:
             results = [self._packed(pipeline, results, *dialect.packed)]
         body = write_select(dialect, pipeline, results, None, fenced=fenced)
-        kinds = [type_of(_TEXT if each.is_text else ()) for each in model.features]
+        kinds = list(map(self._parameter_type, self.model.features))
         parameters = zip(names, kinds, strict=True)
         return dialect.function.format(
             name=self.quote(self.job.name),
             parameters=_listed(dialect.parameter.format(type=kind, **n) for n, kind in parameters),
+            types=", ".join(kinds),
             results=_listed(f"{self.quote(name)} {kind}" for name, kind in self._result_types()),
             tag=next(tag for tag in (f"rulec{n or ''}" for n in count()) if f"${tag}$" not in body),
             body=body,
         )
+
+    def _parameter_type(self, feature: Feature) -> str:
+        if not feature.is_text:
+            return self.dialect.double_type
+        return (is_padded(feature) and self.dialect.padded_type) or self.dialect.text_type
 
     def _result_types(self) -> list[tuple[str, str]]:
         classes = (output.classes for output in self.model.outputs)

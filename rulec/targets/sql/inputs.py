@@ -10,6 +10,8 @@ from rulec.passes.paths import cuts_by_input
 from rulec.targets.sql.dialects import Dialect
 
 _FOLD = str.maketrans(ascii_uppercase, ascii_lowercase)
+_NUMBER_OR_FLAG = re.compile(r"(?i) *([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|true|false) *")
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 def table_name(table: str, dialect: Dialect) -> str:
@@ -55,16 +57,36 @@ def readers(model: Model, dialect: Dialect) -> list[str]:
 
 def reader(feature: Feature, cuts: set[float], dialect: Dialect) -> str:
     if feature.is_text:
-        is_padded = any(str(each).endswith(" ") for each in feature.codes)
-        return (is_padded and dialect.read_padded) or dialect.read_text
+        return (is_padded(feature) and dialect.read_padded) or dialect.read_text
     return (_may_be_flag(feature, cuts) and dialect.read_flag) or dialect.read_number
 
 
+def is_padded(feature: Feature) -> bool:
+    """Whether a category ends in a space, as those that were read from a CHAR column do."""
+    return any(str(each).endswith(" ") for each in feature.codes)
+
+
 def checked(reader: str, feature: Feature, dialect: Dialect) -> str:
-    """The same, and a word in a numeric column is an error."""
-    if feature.is_text or not (words := dialect.words):
+    """The same, and a value of the wrong kind is an error where it could be misread."""
+    if feature.is_text:
+        return _checked_text(reader, feature, dialect)
+    if not (words := dialect.words):
         return reader
     return f"CASE {words.shortcut}WHEN {words.test} THEN {words.error} ELSE {reader} END"
+
+
+def _checked_text(reader: str, feature: Feature, dialect: Dialect) -> str:
+    """A number whose text is not its category's would silently count as unseen.
+
+    For the category "1", the integer 1 is safe, but a DOUBLE or DECIMAL may be spelled "1.0". For
+    "01", "1.5" or "True", no number or boolean is safe. Python refuses all that is not text.
+    """
+    alike = [text for text in map(str, feature.codes) if _NUMBER_OR_FLAG.fullmatch(text)]
+    if not (alike and (not_text := dialect.not_text)):
+        return reader
+    are_whole = all(map(_WHOLE_NUMBER.fullmatch, alike))
+    value = not_text.misspelled if are_whole else "{0} IS NOT NULL"
+    return f"CASE WHEN {not_text.test} AND {value} THEN {not_text.error} ELSE {reader} END"
 
 
 def _may_be_flag(feature: Feature, cuts: set[float]) -> bool:

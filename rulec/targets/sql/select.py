@@ -12,6 +12,7 @@ from rulec.targets.sql.stages import Column, Pipeline
 
 _UNITS: dict[Measure, str] = {
     "columns": "columns in a SELECT",
+    "operands": "identifiers and constants in one select list",
     "stages": "stages",
     "bytes": "bytes",
     "nesting": "levels of CASE",
@@ -42,6 +43,9 @@ def write_select(
     check_limit(dialect, "stages", len(stages))
     widths = (len(stage.carried) + len(stage.columns) for stage in stages)
     check_limit(dialect, "columns", max(len(results) + len(outside or ()), *widths))
+    if "operands" in dialect.limits:
+        for carried, computed in (*stages, ((), results)):
+            check_limit(dialect, "operands", len(carried) + sum(each.operands for each in computed))
     columns = (column.name for stage in stages for column in stage.columns)
     names = Names(re.findall(r"\w+", " ".join([table or "", *columns])))
     return (

@@ -1,11 +1,12 @@
 """An ensemble's sums as running totals, a few trees to a stage, in the model's own precision."""
 
 import math
+from collections.abc import Sequence
 
 from rulec.ir import Call, Ensemble, Leaf, Name, Tree
 from rulec.passes.simplify import separate_sums
 from rulec.targets.sql.cases import Cases
-from rulec.targets.sql.stages import Term, Value, plain
+from rulec.targets.sql.stages import Term, Value, count_operands, plain
 
 _MAX_TERMS = 250
 """No engine adds up much more in one expression."""
@@ -30,7 +31,7 @@ class Sums:
 
     def _totals(self, ensemble: Ensemble) -> dict[str, str]:
         """For several sums each tree is walked once, and each sum looks up its leaf."""
-        trees, size = ensemble.trees, self._stage_size(len(ensemble.trees))
+        trees, size = ensemble.trees, self._stage_size(ensemble.trees)
         totals, leaves = list(map(self._number, ensemble.base)), list[str]()
         for start in range(0, len(trees), size):
             group = trees[start : start + size]
@@ -49,13 +50,20 @@ class Sums:
         pairs = zip(ensemble.sums, totals, strict=True)
         return {name: self._as_double(name, total) for name, total in pairs}
 
-    def _stage_size(self, trees: int) -> int:
-        """More trees than usual, where that keeps the stages to half of the engine's limit."""
+    def _stage_size(self, trees: Sequence[Tree]) -> int:
+        """The number of trees in a stage.
+
+        It is less than usual if they would not fit, and more where that keeps the stages to half
+        of the engine's limit.
+        """
         if self.is_emulated:
             return 1
         usual, limit = self.dialect.trees_per_stage, self.dialect.limits.get("stages")
+        if room := self.pipeline.room:
+            largest = max((count_operands(self._case(tree, set())) for tree in trees), default=1)
+            return max(1, min(usual, room // (largest + 1)))
         most = _MAX_TERMS if self.step == "{0}" else _MAX_TERMS // 2
-        return max(usual, min(math.ceil(2 * trees / limit.most), most)) if limit else usual
+        return max(usual, min(math.ceil(2 * len(trees) / limit.most), most)) if limit else usual
 
     def _carried(self, total: str) -> str:
         if self.is_emulated:

@@ -35,6 +35,8 @@ def find_dialect(name: str, form: str = "query") -> Dialect:
     if name not in DIALECTS:
         raise unknown("dialect", name, DIALECTS)
     dialect = DIALECTS[name]
-    if form == "function":  # Its parameters are doubles, whatever the caller's columns are.
-        dialect = replace(dialect, read_number=dialect.as_double, read_flag=None, words=None)
+    if form == "function" and dialect.typed_parameters:
+        dialect = replace(
+            dialect, read_number=dialect.as_double, read_flag=None, words=None, not_text=None
+        )
     return replace(dialect, limits={**dialect.limits, **dialect.form_limits.get(form, {})})

@@ -42,6 +42,7 @@ DIALECT = Dialect(
     float32=None,
     element="[{items}][ORDINAL({index})]",
     # A table function cannot take a row's columns, and a lasting one needs a dataset's name.
+    # The body of a lasting one may also be limited to 32 KB, which few ensembles would fit.
     function="CREATE TEMP FUNCTION {name}({parameters})\n"
     "AS ((SELECT AS STRUCT * FROM (\n{body}\n)));",
     limits={

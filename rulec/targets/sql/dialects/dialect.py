@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple
 from rulec.formats.notation import sql_name
 from rulec.ir import Label
 
-Measure = Literal["columns", "stages", "bytes", "nesting", "arms", "listed", "parameters"]
-"""Of one SELECT; of the chain of them; of the statement; of CASE in CASE; of one CASE; of one IN;
-of a function."""
+Measure = Literal[
+    "columns", "operands", "stages", "bytes", "nesting", "arms", "listed", "parameters"
+]
+"""What an engine may limit. `select.py` says what each of them counts."""
 
 
 class Limit(NamedTuple):
@@ -27,6 +28,17 @@ class Words(NamedTuple):
     """A value that fails when it is computed."""
     shortcut: str = ""
     """An arm of a CASE that reads the usual values sooner."""
+
+
+class NotText(NamedTuple):
+    """How to refuse a number or a boolean in a column of text categories."""
+
+    test: str
+    """Holds if the column has such a type."""
+    misspelled: str
+    """Holds for such a value if its text is not that of a whole number, as with `1.0`."""
+    error: str
+    """A value that fails when it is computed, and can stand in a CASE beside text."""
 
 
 def with_exponent(value: float) -> str:
@@ -86,17 +98,20 @@ class Dialect:
     read_number: str
     """Makes a column of any numeric type a double that is NULL if missing."""
     words: Words | None = None
-    """Needed where `read_number` would take a word for 0."""
+    """Needed where `read_number` would take a word or a date for a number."""
     read_flag: str | None = None
     """For an input that may be boolean, if `read_number` does not take that type."""
     as_double: str = "{0}"
-    """Makes a computed number a double that is NULL if it is NaN. It has one `{0}`."""
+    """Makes a computed number a double that is NULL if it is NaN."""
     nan_is_largest: bool = False
     """Whether NaN compares as above infinity, so that some tests need not make it NULL first."""
     read_text: str
     """Makes a column text that compares byte by byte."""
     read_padded: str | None = None
     """For categories that end in spaces, if `read_text` drops those of a CHAR column."""
+    padded_type: str | None = None
+    """The type of a parameter that keeps those spaces, if `text_type` does not."""
+    not_text: NotText | None = None
 
     # Arithmetic
     least: str = "LEAST"
@@ -131,8 +146,13 @@ class Dialect:
 
     # Statements
     view: str = "CREATE OR REPLACE VIEW {name} AS\n{body};"
+    view_beside_table: bool = False
+    """Whether a view can only read a table in its own schema."""
     function: str | None = None
-    """Also has `{parameters}`; `{results}` with their types; and a `{tag}` that `{body}` lacks."""
+    """Also has `{parameters}`; their `{types}` alone; `{results}` with their types; and a `{tag}`
+    that `{body}` lacks."""
+    typed_parameters: bool = True
+    """Whether the engine converts a function's arguments to the types that it declares."""
     parameter: str = "{name} {type}"
     argument: str = "{name}"
     """How a function's body reads a parameter. Both also have `{bare}`, the name unquoted."""

@@ -3,7 +3,10 @@
 import re
 
 from rulec.formats.notation import backticked
-from rulec.targets.sql.dialects.dialect import Dialect, Limit, Words, standard_text
+from rulec.targets.sql.dialects.dialect import Dialect, Limit, NotText, Words, standard_text
+
+_COERCIBILITY = "COERCIBILITY(COALESCE({0}, 0))"
+"""It equals that of 0 only for a numeric column: beside a number, a date becomes a string."""
 
 
 def _literal(text: str, charset: str) -> str:
@@ -30,12 +33,17 @@ DIALECT = Dialect(
     read_number="IF(CHARSET({0}) = 'binary', CAST({0} AS DOUBLE), CAST(CONCAT({0}) AS DOUBLE))",
     # An overflow is the one error that a SELECT can raise.
     words=Words(
-        "CHARSET({0}) <> 'binary' AND {0} NOT REGEXP "
+        f"{_COERCIBILITY} < COERCIBILITY(0) AND CONVERT({{0}} USING latin1) NOT REGEXP "
         "'^ *[-+]?([0-9]+[.]?|[.][0-9])[0-9]*([eE][-+]?[0-9]+)? *$'",
         "EXP(1e3 + LENGTH(CONCAT('not a number: ', {0})))",
     ),
     as_double="CAST({0} AS DOUBLE)",
     read_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+    not_text=NotText(
+        f"{_COERCIBILITY} = COERCIBILITY(0)",
+        "CONVERT({0} USING latin1) NOT REGEXP '^-?[0-9]+$'",
+        "EXP(1e3 + LENGTH(CONCAT('the categories are text, and this is not: ', {0})))",
+    ),
     # There is no infinity, and past this EXP is an error.
     exp="EXP(LEAST({0}, 709.782712893384e0))",
     float32="CAST({0} AS FLOAT)",

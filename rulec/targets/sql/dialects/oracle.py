@@ -6,7 +6,8 @@ from rulec.errors import RulecError
 from rulec.formats.notation import sql_name
 from rulec.targets.sql.dialects.dialect import Dialect, Limit, standard_text
 
-_DOUBLE = "NANVL(CAST({0} AS BINARY_DOUBLE), NULL)"
+_DOUBLE = "CASE WHEN CAST({0} AS BINARY_DOUBLE) IS NOT NAN THEN CAST({0} AS BINARY_DOUBLE) END"
+"""NANVL(x, NULL) would be shorter, but it is reported to give NULL for every x of some types."""
 _UNSAFE = re.compile(r"[^ -~]|[&\\]")
 """A client may recode what is not ASCII. SQL*Plus acts on &name, and on / and blank lines."""
 

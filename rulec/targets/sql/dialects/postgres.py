@@ -2,9 +2,32 @@ import re
 from collections.abc import Sequence
 
 from rulec.ir import Label
-from rulec.targets.sql.dialects.dialect import Dialect, Limit, spliced, standard_text
+from rulec.targets.sql.dialects.dialect import Dialect, Limit, NotText, spliced, standard_text
 
 _DOUBLE = "NULLIF(CAST({0} AS float8), 'NaN')"
+
+_FUNCTION = """\
+CREATE OR REPLACE FUNCTION {name}({parameters})
+RETURNS TABLE ({results})
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS ${tag}$
+{body}
+${tag}$;
+
+-- An earlier version with other parameters would go on answering its callers, so it is dropped.
+DO $$
+DECLARE
+  latest oid := to_regprocedure(quote_ident(current_schema()) || '.{name}({types})');
+  earlier regprocedure;
+BEGIN
+  FOR earlier IN
+    SELECT p.oid FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_proc q USING (pronamespace, proname)
+    WHERE q.oid = latest AND p.oid <> latest
+      AND p.prosrc LIKE '%AS "model_fingerprint"%FROM step%'
+  LOOP
+    EXECUTE 'DROP FUNCTION ' || earlier;
+  END LOOP;
+END
+$$;"""
 
 
 def _text(text: str) -> str:
@@ -45,14 +68,19 @@ DIALECT = Dialect(
     nan_is_largest=True,
     read_text='CAST({0} AS text) COLLATE "C"',
     read_padded='CASE WHEN {0} IS NOT NULL THEN concat({0}) END COLLATE "C"',
+    padded_type="bpchar",
+    not_text=NotText(
+        "pg_typeof({0}) = ANY ('{{int2,int4,int8,numeric,float4,float8,bool}}'::regtype[])",
+        "CAST({0} AS text) !~ '^-?[0-9]+$'",
+        "CAST('the categories are text, and this is not: ' || {0} AS integer)::text",
+    ),
     # PostgreSQL raises an error where others give zero or infinity.
     exp="CASE WHEN {0} < -700 THEN 0 WHEN {0} > 709.782712893384 THEN 'Infinity' ELSE EXP({0}) END",
     fence="OFFSET 0",
     lateral=True,
     element="({items})[{index}]",
     items=_array,
-    function="CREATE OR REPLACE FUNCTION {name}({parameters})\nRETURNS TABLE ({results})\n"
-    "LANGUAGE sql IMMUTABLE PARALLEL SAFE AS ${tag}$\n{body}\n${tag}$;",
+    function=_FUNCTION,
     limits={
         "columns": Limit(1664, "MaxTupleAttributeNumber"),
         "parameters": Limit(100, "max_function_args"),

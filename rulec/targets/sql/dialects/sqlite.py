@@ -2,7 +2,7 @@ import math
 from fractions import Fraction
 
 from rulec.formats.notation import backticked
-from rulec.targets.sql.dialects.dialect import Dialect, Limit, Words, spliced
+from rulec.targets.sql.dialects.dialect import Dialect, Limit, NotText, Words, spliced
 
 
 def _double(value: float) -> str:
@@ -38,11 +38,17 @@ DIALECT = Dialect(
         "WHEN +{0} < '' THEN CAST({0} AS REAL) ",  # Every number sorts before any text.
     ),
     read_text="CAST({0} AS TEXT) COLLATE BINARY",
+    not_text=NotText(
+        "typeof({0}) IN ('integer', 'real')",
+        "typeof({0}) = 'real'",
+        "json_extract(0, 'the categories are text, and this is not: ' || {0})",
+    ),
     least="MIN",
     greatest="MAX",
     float32=None,
     fence="LIMIT -1 OFFSET 0",
     view="CREATE VIEW {name} AS\n{body};",
+    view_beside_table=True,
     limits={
         "columns": Limit(2000, "SQLITE_MAX_COLUMN"),
         "stages": Limit(10_000, "its stack; a float32 sum takes a stage for each tree"),

@@ -52,6 +52,7 @@ DIALECT = Dialect(
     argument="@{bare}",
     limits={
         "columns": Limit(4096, "columns per SELECT statement"),
+        "operands": Limit(65_535, "error 8632"),
         "bytes": Limit(65_536 * 4096 // 2, "batch size, in UTF-16"),
         "nesting": Limit(10, "error 125"),
         "parameters": Limit(2100, "parameters per user-defined function"),
