@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from rulec.errors import MissingToolError
 from rulec.runners.sql import mysql, postgres
+from tests.engines import connected
 from tests.support import need_program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,6 +26,13 @@ def servers():
                 found[dialect] = stack.enter_context(engine.private_server())
         patch.setenv("RULEC_DATABASE", " ".join(found.values()))
         yield found
+
+
+@pytest.fixture
+def run(dialect, servers):
+    """Runs a statement in the engine of the test's `dialect`, and gives its rows."""
+    with connected(dialect, servers) as execute:
+        yield execute
 
 
 @pytest.fixture

@@ -45,12 +45,6 @@ def sql(model, dialect, **options):
     return text.decode()
 
 
-@pytest.fixture
-def run(dialect, servers):
-    with connected(dialect, servers) as execute:
-        yield execute
-
-
 @pytest.mark.parametrize("dialect", ENGINES)
 @pytest.mark.parametrize(("form", "case"), FORMS)
 def test_each_form_agrees(form, case, dialect, tmp_path, monkeypatch):

@@ -1,17 +1,28 @@
+from collections.abc import Sequence
+
 from rulec.errors import RulecError
 from rulec.formats.notation import sql_name
 from rulec.optional import require
 from rulec.runners.sql.script import Result, Script, fetched
 
+_NUMBERS = {
+    # DuckDB reads a DataFrame's NaN as NULL, so every other one is put back.
+    "double": "COALESCE({}, CASE WHEN odd THEN 'NaN'::DOUBLE END)",
+    "decimal": "CAST({} AS VARCHAR)",
+    "integer": "{}",
+}
+"""How a column of doubles is put into a column of each type."""
 
-def run(script: Script) -> Result:
+
+def run(scripts: Sequence[Script], _: str | None) -> list[Result]:
+    return list(map(_run, scripts))
+
+
+def _run(script: Script) -> Result:
     duckdb, sql = require("duckdb"), script.spelled(sql_name)
     frame = script.frame.set_axis([f"c{place}" for place in range(len(sql.columns))], axis=1)
-    # DuckDB reads a DataFrame's NaN as NULL, so every other one is put back.
-    values = [
-        name if dtype.kind == "O" else f"COALESCE({name}, CASE WHEN odd THEN 'NaN'::DOUBLE END)"
-        for name, dtype in frame.dtypes.items()
-    ]
+    number = _NUMBERS[script.numbers]
+    values = [n if dtype.kind == "O" else number.format(n) for n, dtype in frame.dtypes.items()]
     try:
         with duckdb.connect(config={"enable_external_access": False}) as connection:
             connection.register("rulec rows", frame.assign(odd=frame.index % 2 == 1))

@@ -2,12 +2,11 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -33,46 +32,56 @@ _CAUSES = {
     2003: "no server answers at that host and port",
 }
 _MALFORMED = "check the URL, such as mysql://user@host/database"
+_NO_VIEW = "MySQL has no temporary views, so on your server only the view's query was run."
 
 
-def run(script: Script) -> Result:
-    sql = script.spelled(backticked)
-    if script.form == "function" and script.database:
+def run(scripts: Sequence[Script], database: str | None) -> list[Result]:
+    if scripts[0].form == "function" and database:
         raise MissingToolError(
             "MySQL has no temporary functions, and verify writes nothing else to your server; "
             "leave out --database, or verify the form query there"
         )
-    with connect(script.database) as connection, connection.cursor() as cursor:
-        # There is no infinity here. The largest double is on the same side of every cut.
-        largest = sys.float_info.max
-        rows = [
-            [min(max(each, -largest), largest) if isinstance(each, float) else each for each in row]
-            for row in script.rows(nan=False)
-        ]
-        columns = sql.declared("DOUBLE", "TEXT CHARACTER SET utf8mb4")
-        cursor.execute(
-            f"CREATE {'TEMPORARY ' * bool(script.database)}TABLE {sql.table} ({columns})"
-        )
-        marks = ", ".join(["%s"] * len(sql.columns))
-        cursor.executemany(f"INSERT INTO {sql.table.replace('%', '%%')} VALUES ({marks})", rows)
-        if script.form == "function":
-            return _call(cursor, sql)
-        select = sql.select()
-        if script.form == "view" and script.database:  # A view cannot be temporary either.
-            select = re.sub(r"(?m)^CREATE .*VIEW .* AS$", "", sql.text, count=1)
-        elif sql.definition:
-            cursor.execute(sql.definition)
-        cursor.execute("SET SESSION TRANSACTION READ ONLY")
-        connection.commit()  # Only temporary rows; the next transaction is the read-only one.
-        cursor.execute(select)
-        return fetched(cursor)
+    results = []
+    with nullcontext(database) if database else private_server() as url:
+        for number, script in enumerate(scripts):
+            with connect(url) as connection, connection.cursor() as cursor:
+                if not database:
+                    cursor.execute(f"CREATE DATABASE rulec{number} CHARACTER SET utf8mb4")
+                    cursor.execute(f"USE rulec{number}")
+                results.append(_run(cursor, script, is_private=not database))
+    return results
+
+
+def _run(cursor: Any, script: Script, *, is_private: bool) -> Result:
+    sql = script.spelled(backticked)
+    # There is no infinity here. The largest double is on the same side of every cut.
+    largest = sys.float_info.max
+    rows = [
+        [min(max(each, -largest), largest) if isinstance(each, float) else each for each in row]
+        for row in script.rows(nan=False)
+    ]
+    columns = sql.declared("DOUBLE", "TEXT CHARACTER SET utf8mb4")
+    cursor.execute(f"CREATE {'' if is_private else 'TEMPORARY '}TABLE {sql.table} ({columns})")
+    marks = ", ".join(["%s"] * len(sql.columns))
+    cursor.executemany(f"INSERT INTO {sql.table.replace('%', '%%')} VALUES ({marks})", rows)
+    if script.form == "function":
+        return _call(cursor, sql)
+    only_query = script.form == "view" and not is_private
+    if sql.definition and is_private:
+        cursor.execute(sql.definition)
+    cursor.execute("SET SESSION TRANSACTION READ ONLY")
+    cursor.connection.commit()  # Only temporary rows; the next transaction is the read-only one.
+    cursor.execute(sql.view_query if only_query else sql.select())
+    return fetched(cursor)._replace(not_run=(_NO_VIEW,) * only_query)
 
 
 def _call(cursor: Any, sql: Spelled) -> Result:
     cursor.execute(sql.text)
-    cursor.execute(f"SELECT {sql.name}({sql.arguments}) FROM {sql.table} t")
-    results = [json.loads(each) for (each,) in cursor.fetchall()]
-    return list(results[0]), [list(each.values()) for each in results]
+    cursor.execute(f"SELECT {sql.script.name}({sql.arguments}) FROM {sql.table} t")
+    objects = [json.loads(each) if isinstance(each, str) else each for (each,) in cursor.fetchall()]
+    if not all(isinstance(each, dict) for each in objects):
+        raise RulecError(f"{sql.script.name}() gives no JSON object; it may be a built-in's name")
+    return Result(list(objects[0]), [list(each.values()) for each in objects])
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """A connection to the user's PostgreSQL server, or to a private one that is thrown away."""
 
+import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,19 +15,55 @@ from rulec.runners.runner import execute, find_program
 from rulec.runners.sql.script import Result, Script, fetched
 from rulec.runners.sql.servers import free_port, unprivileged
 
+_BUILT_IN = {
+    "function": "SELECT proname FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace "
+    "UNION SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'C')",
+    "view": "SELECT relname FROM pg_class WHERE relnamespace = 'pg_catalog'::regnamespace "
+    "UNION SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'T')",
+}
+"""The names that the server finds before a user's own."""
 
-def run(script: Script) -> Result:
-    sql = script.spelled(sql_name)
-    with connect(script.database) as connection, connection.cursor() as cursor:
-        cursor.execute("SET LOCAL jit = off; SET LOCAL search_path = pg_temp")
-        cursor.execute(f"CREATE TEMPORARY TABLE {sql.table} ({sql.declared('float8')})")
-        with cursor.copy(f"COPY pg_temp.{sql.table} FROM STDIN") as copy:
-            for row in script.rows():
-                copy.write_row(row)
-        if sql.definition:  # It too is created in pg_temp. The binary protocol takes one statement.
-            cursor.execute(sql.definition, binary=True)
-        cursor.execute("SET TRANSACTION READ ONLY")
-        return fetched(cursor.execute(sql.select("pg_temp."), binary=True))
+
+def run(scripts: Sequence[Script], database: str | None) -> list[Result]:
+    results = []
+    with connect(database) as connection, connection.cursor() as cursor:
+        for script in scripts:
+            results.append(_run(cursor, script, is_private=not database))
+            connection.rollback()
+    return results
+
+
+def _run(cursor: Any, script: Script, *, is_private: bool) -> Result:
+    """On the user's server everything is temporary. On a private one it is made as a user would."""
+    sql, schema = script.spelled(sql_name), "public" if is_private else "pg_temp"
+    cursor.execute(f"SET LOCAL jit = off; SET LOCAL search_path = {schema}")
+    faults = () if is_private else _shadowing(cursor, script)
+    cursor.execute(f"CREATE TABLE {schema}.{sql.table} ({sql.declared('float8')})")
+    with cursor.copy(f"COPY {schema}.{sql.table} FROM STDIN") as copy:
+        for row in script.rows():
+            copy.write_row(row)
+    if sql.definition:
+        # The binary protocol takes one statement at a time, so the file cannot commit.
+        for statement in re.split(r"(?m)^(?=DO \$\$\r?\nDECLARE\b)", sql.definition, maxsplit=1):
+            cursor.execute(statement, binary=True)
+    cursor.execute("SET TRANSACTION READ ONLY")
+    called = script.name if script.name.islower() else sql.name  # Capitals need quotes.
+    if script.form == "function" and not is_private:  # No search path finds a temporary function.
+        called = f"pg_temp.{called}"
+    return fetched(cursor.execute(sql.select(called), binary=True))._replace(faults=faults)
+
+
+def _shadowing(cursor: Any, script: Script) -> tuple[str, ...]:
+    """A temporary function or view is never shadowed as a lasting one is, so ask the catalog."""
+    if script.form not in _BUILT_IN:
+        return ()
+    query = f"SELECT %s::name IN ({_BUILT_IN[script.form]})"
+    (is_taken,) = cursor.execute(query, [script.name]).fetchone()
+    fault = (
+        f"{script.name} is a keyword or the name of a built-in on your server, so a query that "
+        f"uses it may not reach the {script.form}. Compile again with another --name."
+    )
+    return (fault,) if is_taken else ()
 
 
 @contextmanager

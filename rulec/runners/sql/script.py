@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
 
 from rulec.deferred import pd
+from rulec.errors import RulecError
 
-Result = tuple[Sequence[str], Sequence[Sequence[Any]]]
-"""The names of the columns, and the rows in the table's order."""
+Numbers = Literal["double", "decimal", "integer"]
+
+DECIMALS = 18
+_EXACT_TYPES = {"decimal": f"DECIMAL(38, {DECIMALS})", "integer": "BIGINT"}
+
+
+class Result(NamedTuple):
+    names: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    """In the table's order."""
+    faults: tuple[str, ...] = ()
+    not_run: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -21,22 +34,32 @@ class Script:
     path: Sequence[str]
     """The table that the text names, with its schema."""
     frame: pd.DataFrame
-    database: str | None
-    """The user's server, if one is given for this engine."""
+    numbers: Numbers = "double"
+    """The type of the table's numeric columns."""
+    by_name: bool = False
+    """Whether a function's arguments are passed by name."""
 
-    def spelled(self, quote: Callable[[str], str]) -> Spelled:
-        table, text = quote(self.path[-1]), self.text
-        # A temporary table cannot be put in the user's schema.
-        text = text.replace(f"FROM {'.'.join(map(quote, self.path))} t", f"FROM {table} t")
+    def spelled(self, quote: Callable[[str], str], *, keep_schema: bool = False) -> Spelled:
+        """A temporary table cannot be put in the user's schema, so the schema is taken out."""
+        path, text = ".".join(map(quote, self.path)), self.text
+        table = path if keep_schema else quote(self.path[-1])
+        if table != path:
+            if f"FROM {path} t" not in text:
+                raise RulecError(f"the query does not read the table {path}; compile again")
+            text = text.replace(f"FROM {path} t", f"FROM {table} t")
         columns = [quote(str(name)) for name in self.frame]
         return Spelled(self, text, table, quote(self.name), columns)
 
     def rows(self, *, nan: bool = True) -> list[list[Any]]:
-        """Every other missing number is NULL, and with `nan` the rest stay NaN: both must work."""
-        values, step = self.frame.to_numpy(dtype=object, copy=True), 1 + nan
+        """Every other missing double is NULL, and with `nan` the rest stay NaN: both must work."""
+        values = self.frame.to_numpy(dtype=object, copy=True)
+        step = 2 if nan and self.numbers == "double" else 1
         values[::step][self.frame.isna().to_numpy()[::step]] = None
         rows: list[list[Any]] = values.tolist()
-        return rows
+        if self.numbers == "double":
+            return rows
+        exact = int if self.numbers == "integer" else lambda number: Decimal(repr(number))
+        return [[exact(each) if isinstance(each, float) else each for each in row] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -49,12 +72,16 @@ class Spelled:
     name: str
     columns: Sequence[str]
 
-    def declared(self, number: str, text: str = "TEXT") -> str:
+    def declared(self, double: str, text: str = "TEXT") -> str:
+        number = _EXACT_TYPES.get(self.script.numbers, double)
         kinds = (text if dtype.kind == "O" else number for dtype in self.script.frame.dtypes)
         return ", ".join(f"{name} {kind}" for name, kind in zip(self.columns, kinds, strict=True))
 
     @property
     def arguments(self) -> str:
+        """The table has a column for each parameter, and a last one that numbers its rows."""
+        if self.script.by_name:
+            return ", ".join(f"{name} => t.{name}" for name in reversed(self.columns[:-1]))
         return ", ".join(f"t.{name}" for name in self.columns[:-1])
 
     @property
@@ -62,16 +89,26 @@ class Spelled:
         """The statement that creates the view or the function."""
         return self.text if self.script.form in ("view", "function") else None
 
-    def select(self, schema: str = "") -> str:
-        """For a function, the table's last column numbers its rows."""
-        call = f"LATERAL {schema}{self.name}({self.arguments})"
+    @property
+    def view_query(self) -> str:
+        """The SELECT in a view, for where the view itself may not be created."""
+        head = rf"(?m)^CREATE OR REPLACE VIEW {re.escape(self.name)} AS\b"
+        query, count = re.subn(head, "", self.text, count=1)
+        if not count:
+            raise RulecError(f"the file does not create the view {self.name}; compile again")
+        return query
+
+    def select(self, called: str | None = None) -> str:
+        """A view or a function is named without quotes, as users do, unless `called` says how."""
+        called = called or self.script.name
+        call = f"{called}({self.arguments})"
         return {
             "query": self.text,
-            "view": f"SELECT * FROM {schema}{self.name}",
+            "view": f"SELECT * FROM {called}",
             "function": f"SELECT s.* FROM {self.table} t, {call} s ORDER BY t.{self.columns[-1]}",
             "expression": f"SELECT\n{self.text}\nAS prediction FROM {self.table}",
         }[self.script.form]
 
 
 def fetched(cursor: Any) -> Result:
-    return [each[0] for each in cursor.description or ()], cursor.fetchall()
+    return Result([each[0] for each in cursor.description or ()], cursor.fetchall())

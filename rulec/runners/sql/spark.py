@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,18 +13,25 @@ from rulec.optional import require
 from rulec.runners.runner import find_program
 from rulec.runners.sql.script import Result, Script
 
+_TEMPORARY = "The view was run as a temporary one, so no catalog was asked to store it."
 
-def run(script: Script) -> Result:
+
+def run(scripts: Sequence[Script], _: str | None) -> list[Result]:
+    return list(map(_run, scripts))
+
+
+def _run(script: Script) -> Result:
     sql = script.spelled(backticked)
     errors, spark = require("pyspark.errors"), session().newSession()
-    text = sql.text.replace("CREATE OR REPLACE VIEW", "CREATE OR REPLACE TEMPORARY VIEW", 1)
+    is_view = script.form == "view"
+    definition = f"CREATE TEMPORARY VIEW {sql.name} AS\n{sql.view_query}" if is_view else sql.text
     try:
         rows = spark.sparkContext.parallelize(script.rows(), 1)
         spark.createDataFrame(rows, sql.declared("DOUBLE", "STRING")).createTempView(sql.table)
         if sql.definition:
-            spark.sql(text)
-        result = spark.sql(sql.select())
-        return result.columns, result.collect()
+            spark.sql(definition)
+        result = spark.sql(sql.select(None if is_view else f"LATERAL {script.name}"))
+        return Result(result.columns, result.collect(), not_run=(_TEMPORARY,) * is_view)
     except (errors.PySparkException, require("py4j.protocol").Py4JError) as error:
         raise RulecError(f"Spark {spark.version}: {_first_line(error)}") from None
 
