@@ -108,6 +108,11 @@ class Script:
             ]
 
     @property
+    def underscored(self) -> list[str]:
+        """The names that a row may spell with spaces, which LightGBM turns into underscores."""
+        return [e.feature.name for e in self.inputs if not e.formula and "_" in e.feature.name]
+
+    @property
     def refusals(self) -> list[str]:
         """The conditions under which there is no answer."""
         return self.notation.refusals(self.model.features, self.variables)

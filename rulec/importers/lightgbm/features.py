@@ -74,8 +74,8 @@ def _places_in(
     data: pd.DataFrame | None, columns: Sequence[Column], lists: Sequence[list[Any]]
 ) -> list[int]:
     """The columns of `data` that are categories, or else those that hold the listed values."""
-    given = {} if data is None else {loosely(name): column for name, column in data.items()}
-    found = [given.get(loosely(each.raw.name), pd.Series()) for each in columns]
+    given = {} if data is None else {_bare(name): column for name, column in data.items()}
+    found = [given.get(_bare(each.raw.name), pd.Series()) for each in columns]
     typed = [index for index, column in enumerate(found) if str(column.dtype) == "category"]
     if len(typed) == len(lists):
         return typed
@@ -84,6 +84,11 @@ def _places_in(
         [[bool(each) and each <= set(levels) for each in values] for levels in lists]
     )
     return placings[0] if placings and placings[0] == placings[1] else []
+
+
+def _bare(name: object) -> str:
+    """LightGBM has made an underscore of any space at the end of a name."""
+    return loosely(name).strip("_")
 
 
 def _placings(fits: Sequence[Sequence[bool]]) -> list[list[int]]:
