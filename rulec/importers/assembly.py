@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulec.deferred import pd
 from rulec.errors import RulecError
@@ -13,18 +13,27 @@ from rulec.formats.names import Names
 from rulec.formats.rules.document import Document
 from rulec.importers.folding.columns import Column, Inputs, Table
 from rulec.importers.folding.fold import Folding
+from rulec.importers.offsets import TAKES_NO_OFFSET, Offsets
 from rulec.ir import Ensemble, Expr, Formula, Model, Name, Output, Precision, Tree, validate
 from rulec.ir.formula import needed
+from rulec.passes.flatten import Floats
 
 
 @dataclass(frozen=True)
 class Imported:
     model: Model
     source: Source | None = None
-    live: bool = False
-    """Whether the source is an object in memory, which is cheap to ask."""
     document: Document | None = None
     """For a rule table, how it is written."""
+    live: bool = True
+
+
+class Replies(NamedTuple):
+    """What a library gives for some rows, in its own shapes."""
+
+    predictions: Any
+    probabilities: Any
+    scores: Any
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,10 @@ class Head:
     """Whether the library gives these results as float32."""
     stand_in: Any = None
     """An object with `predict` and `predict_proba`, if the estimator's own mean something else."""
+    with_offsets: Callable[[Any, Floats], Replies] | None = None
+    """Asks the library about the estimator's own input, with a column of offsets for each score."""
+    reopen: Callable[[], Any] | None = None
+    """For a file that rulec parses itself: has the library open it too."""
 
 
 Convert = Callable[[Any, Table, "Assembly"], Head]
@@ -46,9 +59,14 @@ Convert = Callable[[Any, Table, "Assembly"], Head]
 
 class Assembly:
     def __init__(
-        self, convert: Convert, data: pd.DataFrame | None, dtypes: Mapping[str, str]
+        self,
+        convert: Convert,
+        data: pd.DataFrame | None,
+        dtypes: Mapping[str, str],
+        offsets: Sequence[str],
     ) -> None:
         self.inputs, self.data = Inputs(data, dtypes), data
+        self.offsets = Offsets(offsets, self.inputs)
         self.formulas: list[Formula] = []
         self.libraries: dict[str, None] = {}
         self.precision: Precision | None = None
@@ -89,6 +107,9 @@ class Assembly:
         return low, high
 
     def finish(self, head: Head) -> tuple[Model, Folding]:
+        if self.offsets.names and not head.with_offsets:
+            raise RulecError(TAKES_NO_OFFSET)
+        self.inputs.raws += self.offsets.extra.values()
         forests = [(ensemble.trees, columns) for ensemble, columns in self._ensembles]
         folding = Folding(self.inputs, forests)
         ensembles = [

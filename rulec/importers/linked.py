@@ -8,6 +8,11 @@ from rulec.errors import RulecError
 from rulec.ir import Leaf, Node, Numbers, Stats, Tree
 from rulec.passes.paths import two_way
 
+TESTED_RELEASES = (
+    "a release that rulec is tested with "
+    "(scikit-learn 1.6 to 1.10, XGBoost 2.1 to 3.4, LightGBM 4.5 to 4.7, CatBoost 1.2)"
+)
+
 Fork = tuple[int, Numbers, int, int, Stats | None]
 """An input, its values that go left, the left and right links, and statistics."""
 
@@ -34,7 +39,7 @@ def check_fields(found: Iterable[str], known: Collection[str]) -> None:
     if strange := sorted(set(found).difference(known)):
         raise RulecError(
             f"its trees have the field {strange[0]!r}, which rulec does not know; "
-            "upgrade rulec, or train with a release that docs/models.md lists"
+            f"upgrade rulec, or train with {TESTED_RELEASES}"
         )
 
 

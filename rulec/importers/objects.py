@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
+from io import StringIO
 from typing import Any
 
 from rulec.deferred import pd
@@ -14,33 +16,48 @@ from rulec.importers.assembly import Assembly, Head, Imported
 from rulec.importers.decisions import decide_on_raw
 from rulec.importers.folding.columns import Table
 from rulec.importers.registry import ESTIMATORS, convert, known_class, library_titles, reading_model
-from rulec.importers.source import answering
+from rulec.importers.source import answering, quietly
 from rulec.ir import Model
 
 
-def import_object(fitted: Any, data: pd.DataFrame | None = None) -> Imported:
+def import_object(
+    fitted: Any, data: pd.DataFrame | None = None, offsets: Sequence[str] = ()
+) -> Imported:
     """`data` supplies the columns' types, and the names of categories that are kept as hashes."""
     if isinstance(own := getattr(fitted, "model_", None), Model):
         with located(type(fitted).__name__):
             known_class(ESTIMATORS, fitted, ("predict",))
         return Imported(own)
-    return replace(assemble(lambda into: into.convert(fitted, Table()), data, fitted), live=True)
+    return assemble(lambda into: into.convert(fitted, Table()), data, offsets, fitted)
 
 
 def assemble(
-    start: Callable[[Assembly], Head], data: pd.DataFrame | None, fitted: Any = None
+    start: Callable[[Assembly], Head],
+    data: pd.DataFrame | None,
+    offsets: Sequence[str],
+    fitted: Any = None,
 ) -> Imported:
-    assembly = Assembly(convert, data, {})
+    assembly = Assembly(convert, data, {}, offsets)
     with reading_model():
         head = start(assembly)
         if dtypes := assembly.inputs.fitted_dtypes:
             # A pipeline is most likely used on the types that it was fitted on. Read it for those.
-            head = start(assembly := Assembly(convert, data, dtypes))
+            head = start(assembly := Assembly(convert, data, dtypes, offsets))
         outputs = tuple(decide_on_raw(output, assembly) for output in head.outputs)
         model, folding = assembly.finish(replace(head, outputs=outputs))
-    if not assembly.libraries:
+    if not assembly.libraries or (head.reopen and not _succeeds(head.reopen)):
         return Imported(model)
-    answer = answering(fitted, head, model, assembly.inputs)
+    answer = answering(fitted, head, model, assembly)
     return Imported(
         model, Source(partial(library_titles, assembly.libraries), answer, folding.domains)
     )
+
+
+def _succeeds(reopen: Callable[[], Any]) -> bool:
+    """A library that cannot open the file, being older than it, say, counts as not installed."""
+    try:
+        with quietly(), redirect_stdout(StringIO()):  # LightGBM prints its warnings.
+            reopen()
+    except Exception:  # The library may raise anything.
+        return False
+    return True

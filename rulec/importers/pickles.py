@@ -51,7 +51,12 @@ def open_skops(path: Path, *, trust: bool) -> Any:
     try:
         with quietly(), ZipFile(path) as archive:
             if "schema.json" not in archive.namelist():
-                raise RulecError("is a workbook or zip file; save a rule table as CSV UTF-8")
+                raise RulecError(
+                    "is a workbook; if it holds a rule table, save that as CSV UTF-8"
+                    if "[Content_Types].xml" in archive.namelist()
+                    or "mimetype" in archive.namelist()
+                    else "is a zip file; unpack it, and give the model file that it holds"
+                )
             skops = require("skops.io")
             check_size(
                 "unpacked", sum(each.file_size for each in archive.infolist()), LARGEST_MODEL

@@ -9,6 +9,7 @@ from typing import Any
 from rulec.errors import RulecError, located
 from rulec.importers.assembly import Assembly, Head
 from rulec.importers.folding.columns import Table
+from rulec.importers.linked import TESTED_RELEASES
 
 Registry = Mapping[tuple[str, str], str]
 """From a package and a class's name to a converter's module and name."""
@@ -75,7 +76,10 @@ _TITLES = {
 
 
 def convert(estimator: Any, table: Table, into: Assembly) -> Head:
-    refusal = "is not a tree model that rulec can import; docs/models.md lists those that it can"
+    refusal = (
+        "is not a tree model that rulec can import; use a decision tree, forest or boosted trees "
+        "from scikit-learn, XGBoost, LightGBM or CatBoost, alone or at the end of a Pipeline"
+    )
     head: Head = _apply(
         ESTIMATORS, estimator, table, into, refusal, ("predict", "decision_function")
     )
@@ -132,7 +136,7 @@ def reading_model() -> Iterator[None]:
     except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError) as error:
         raise RulecError(
             f"is damaged, or from a release that rulec does not know ({error!r}); "
-            "fit or save it again with a release that docs/models.md lists"
+            f"fit or save it again with {TESTED_RELEASES}"
         ) from error
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from rulec.deferred import pd
 from rulec.evaluate import Answers
 from rulec.evaluate.answers import positions
-from rulec.importers.assembly import Head
+from rulec.importers.assembly import Assembly, Head, Replies
 from rulec.importers.folding.columns import Inputs, Raw
 from rulec.importers.folding.maps import Rounded
 from rulec.ir import Label, Model
@@ -56,11 +56,15 @@ class Labelled:
     def predict(self, table: Any) -> Any:
         if not self.classes:
             return self.values(table)
-        by_output = self.predict_proba(table).reshape(len(table), self.outputs, -1)
+        by_output = self.predict_proba(table).reshape(table.shape[0], self.outputs, -1)
         return np.take(self.classes, by_output.argmax(axis=2))
 
     def predict_proba(self, table: Any) -> Floats:
-        return _with_complements(as_matrix(self.values(table), len(table)), self.outputs)
+        return _with_complements(as_matrix(self.values(table), table.shape[0]), self.outputs)
+
+    def replies(self, table: Any, scores: Any) -> Replies:
+        chances = self.predict_proba(table) if self.classes else None
+        return Replies(self.predict(table), chances, scores)
 
 
 def as_matrix(values: Any, rows: int) -> Floats:
@@ -101,19 +105,31 @@ def _for_library(frame: pd.DataFrame, inputs: Inputs, as_given: bool) -> Any:
 
 
 def answering(
-    estimator: Any, head: Head, model: Model, inputs: Inputs
+    estimator: Any, head: Head, model: Model, assembly: Assembly
 ) -> Callable[[pd.DataFrame, bool], Answers]:
     estimator = head.stand_in or estimator
     binary = all(len(output.classes) == 2 for output in model.outputs)
+    inputs, offsets = assembly.inputs, assembly.offsets
+
+    def ask(table: Any) -> Replies:
+        if offsets.names and head.with_offsets:
+            return head.with_offsets(*offsets.split(pd.DataFrame(table)))
+        # Each call gets a copy, since a step with copy=False changes its input.
+        return Replies(
+            estimator.predict(table.copy()),
+            estimator.predict_proba(table.copy()) if model.probabilities else None,
+            head.raw(table) if head.raw else None,
+        )
 
     def answer(frame: pd.DataFrame, as_given: bool) -> Answers:
         table, rows, chances = _for_library(frame, inputs, as_given), len(frame), None
-        with quietly():  # Each call gets a copy, since a step with copy=False changes its input.
-            found = np.asarray(estimator.predict(table.copy())).reshape(rows, -1).T
-            if model.probabilities:
-                chances = as_matrix(estimator.predict_proba(table.copy()), rows)
-                chances = _with_complements(chances, len(model.outputs)) if binary else chances
-            scores = as_matrix(head.raw(table), rows) if head.raw else None
+        with quietly():
+            replies = ask(table)
+        found = np.asarray(replies.predictions).reshape(rows, -1).T
+        if model.probabilities:
+            chances = as_matrix(replies.probabilities, rows)
+            chances = _with_complements(chances, len(model.outputs)) if binary else chances
+        scores = None if replies.scores is None else as_matrix(replies.scores, rows)
         pairs = zip(model.outputs, found, strict=True)
         predictions = [positions(each, o.classes) if o.classes else each for o, each in pairs]
         return Answers(as_matrix(predictions, rows), chances, scores)

@@ -147,6 +147,10 @@ def _check_ensemble(model: Model, ensemble: Ensemble) -> None:
     for number, tree in enumerate(ensemble.trees):
         with located(f"tree {number}"):
             _check_tree(model, tree, len(ensemble.sums))
+            if model.precision == "float32" and (number or any(ensemble.base)):
+                # Added to zero, it is the same whether a target rounds it before or after adding.
+                is_plain = not any(leaf.linear for leaf in tree.leaves)
+                _need(is_plain, "a float32 sum may have a linear leaf only first, on a base of 0")
             reach += _largest(model, [leaf.values for leaf in tree.leaves])
     _need(reach < float(np.finfo(model.precision).max) / 2, "its sums could overflow")
 
@@ -191,8 +195,9 @@ def _check_leaf_details(model: Model, leaf: Leaf) -> None:
         _need(leaf.id, "its id is empty")
         _distinct("id", [leaf.id])
     if leaf.linear:
-        plain = len(leaf.values) == 1 and model.precision == "float64"
-        _need(plain and leaf.linear.terms, "a linear leaf needs a term, and one float64 sum")
+        _need(
+            len(leaf.values) == 1 and leaf.linear.terms, "a linear leaf needs a term, and one sum"
+        )
         for index, weight in leaf.linear.terms:
             numeric = 0 <= index < len(model.inputs) and model.inputs[index].categories is None
             _need(numeric, "a linear leaf reads numeric inputs only")

@@ -5,25 +5,27 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
-from rulec.deferred import pd
 from rulec.errors import MissingToolError, RulecError
-from rulec.importers.assembly import Assembly, Head
+from rulec.importers.assembly import Assembly, Head, Replies
 from rulec.importers.catboost import objectives
 from rulec.importers.catboost.categories import Document
 from rulec.importers.catboost.features import read_tests
+from rulec.importers.catboost.layout import Layout
 from rulec.importers.catboost.trees import nested_tree, symmetric_tree
 from rulec.importers.folding.columns import Table
-from rulec.importers.links import regression
+from rulec.importers.links import narrow, regression
 from rulec.importers.registry import note_if_installed
-from rulec.ir import Label
+from rulec.ir import Label, call
 from rulec.ir.model import as_labels
+from rulec.ir.offsets import offset_tree
 from rulec.optional import require
+from rulec.passes.flatten import Floats
 
 JSON_SLACK = 1e-12
 """CatBoost writes exact JSON, but reads it back with errors in the last bits."""
@@ -33,7 +35,14 @@ def estimator(fitted: Any, table: Table, into: Assembly) -> Head:
     """The plain `CatBoost` class and the ranker give the raw score, whatever the loss."""
     kinds = {kind.__name__ for kind in type(fitted).__mro__}
     classes = as_labels(fitted.classes_) if "CatBoostClassifier" in kinds else ()
-    head = _read(_export(fitted), lambda: fitted, classes, table, into)
+    if "CatBoostClassifier" in kinds and not classes:
+        raise RulecError(
+            "CatBoost has recorded no classes, so its own predict fails; "
+            "with a loss of your own, train with a class metric such as eval_metric='Logloss'"
+        )
+    document = _export(fitted)
+    layout = Layout.of(document, getattr(fitted, "n_features_in_", 0))
+    head = _read(document, layout, lambda: fitted, classes, table, into)
     if not kinds & {"CatBoostClassifier", "CatBoostRegressor"}:
         return replace(head, outputs=regression(head.scores))
     return head
@@ -42,12 +51,8 @@ def estimator(fitted: Any, table: Table, into: Assembly) -> Head:
 def saved(document: Document, path: Path, into: Assembly) -> Head:
     note_if_installed("catboost", into)
     reopened = cache(lambda: _open(path, "json"))
-    head = _read(document, reopened, None, Table(), into)
-    stand_in = SimpleNamespace(
-        predict=lambda rows: reopened().predict(rows),
-        predict_proba=lambda rows: reopened().predict_proba(rows),
-    )
-    return replace(head, stand_in=stand_in)
+    head = _read(document, Layout.of(document), reopened, None, Table(), into)
+    return replace(head, reopen=reopened)
 
 
 def open_binary(path: Path) -> Any:
@@ -55,14 +60,13 @@ def open_binary(path: Path) -> Any:
 
 
 def _open(path: Path, form: str) -> Any:
+    """As a classifier if CatBoost finds classes in the file, and as a regressor otherwise."""
     library = require("catboost")
     try:
-        loss = (
-            library.CatBoost().load_model(str(path), form).get_all_params().get("loss_function", "")
-        )
-        classifies = loss.partition(":")[0] in objectives.CLASSIFYING
-        kind = library.CatBoostClassifier if classifies else library.CatBoostRegressor
-        return kind().load_model(str(path), form)
+        classifier = library.CatBoostClassifier().load_model(str(path), form)
+        if len(classifier.classes_):
+            return classifier
+        return library.CatBoostRegressor().load_model(str(path), form)
     except library.CatBoostError as error:
         raise RulecError(f"CatBoost cannot open it: {error}") from None
 
@@ -79,28 +83,28 @@ def _export(fitted: Any, pool: Any = None) -> Document:
     return document
 
 
-def _hashes(fitted: Callable[[], Any], texts: Sequence[str]) -> dict[str, int]:
+def _hashes(fitted: Callable[[], Any], layout: Layout, texts: Sequence[str]) -> dict[str, int]:
     """CatBoost gives the hashes of a pool's categories when it exports a model with the pool."""
     try:
         model = fitted()
     except MissingToolError:
         return {}
-    places = model.get_cat_feature_indices()
-    columns = {name: texts if at in places else 0.0 for at, name in enumerate(model.feature_names_)}
-    pool = require("catboost").Pool(pd.DataFrame(columns), cat_features=places)
+    rows = layout.frame(dict.fromkeys(layout.categorical, texts))
+    pool = require("catboost").Pool(rows, cat_features=layout.categorical)
     listed = _export(model, pool)["features_info"]["cat_features_hash"]
     return {each["value"]: each["hash"] for each in listed}
 
 
 def _read(
     document: Document,
+    layout: Layout,
     fitted: Callable[[], Any],
     classes: Sequence[Label] | None,
     table: Table,
     into: Assembly,
 ) -> Head:
     """`classes` is empty for a regressor, and None if the document must tell."""
-    columns, tests = read_tests(document, lambda texts: _hashes(fitted, texts), table, into)
+    columns, tests = read_tests(document, layout, partial(_hashes, fitted, layout), table, into)
     trees = [symmetric_tree(each, tests) for each in document.get("oblivious_trees", ())]
     trees += [nested_tree(each, tests) for each in document.get("trees", ())]
     scale, biases = document["scale_and_bias"]
@@ -109,6 +113,9 @@ def _read(
     scores = tuple(
         s + float(b) if b else s for s, b in zip(scaled, biases or [0] * len(sums), strict=True)
     )
+    if offsets := into.offsets.columns(len(scores)):  # CatBoost adds it last, as a float32.
+        baselines = [into.add([offset_tree(0)], [each], [0.0])[0] for each in offsets]
+        scores = tuple(call("+", s, narrow(b)) for s, b in zip(scores, baselines, strict=True))
     if classes is None:
         classes = objectives.saved_classes(document, len(scores))
     if classes:
@@ -119,4 +126,21 @@ def _read(
     def raw(rows: Any) -> Any:
         return require("catboost").CatBoost.predict(fitted(), rows, "RawFormulaVal")
 
-    return Head(outputs, scores, raw)
+    def with_offsets(rows: Any, margins: Floats) -> Replies:
+        pool = require("catboost").Pool(
+            layout.padded(rows), cat_features=layout.categorical, baseline=margins
+        )
+        chances = fitted().predict_proba(pool) if classes else None
+        return Replies(fitted().predict(pool), chances, raw(pool))
+
+    stand_in = SimpleNamespace(
+        predict=lambda rows: fitted().predict(layout.padded(rows)),
+        predict_proba=lambda rows: fitted().predict_proba(layout.padded(rows)),
+    )
+    return Head(
+        outputs,
+        scores,
+        lambda rows: raw(layout.padded(rows)),
+        stand_in=stand_in if table.columns is None else None,
+        with_offsets=with_offsets,
+    )

@@ -106,7 +106,8 @@ def _is_whole(value: Label, *, guess: bool) -> bool:
 def _in_data(column: Column, into: Assembly) -> Iterable[Label]:
     if into.data is not None:
         names = [raw.name for raw in into.inputs.raws]
-        with suppress(RulecError):
-            place = find_columns(list(into.data), names)[names.index(column.raw.name)]
-            return as_labels(pd.Series(into.data.iloc[:, place]).dropna().unique())
+        for wanted in (names, [column.raw.name]):  # The rows may hold only the categories.
+            with suppress(RulecError):
+                place = find_columns(list(into.data), wanted)[wanted.index(column.raw.name)]
+                return as_labels(pd.Series(into.data.iloc[:, place]).dropna().unique())
     return ()

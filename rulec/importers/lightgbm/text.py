@@ -18,10 +18,15 @@ class ModelText:
     pandas_categories: list[list[Any]]
 
 
+_AFTER_TREES = re.compile(r"\n(?:end of trees|feature[ _]importances:)\n")
+"""Early 2.x releases write no `end of trees`, and go straight on to the importances."""
+
+
 def parse_text(text: str) -> ModelText:
-    body, ended, rest = text.replace("\r\n", "\n").partition("\nend of trees\n")
-    if not ended:
-        raise RulecError("the LightGBM model is cut short: it has no 'end of trees' line")
+    body, *ending = _AFTER_TREES.split(text.replace("\r\n", "\n"), maxsplit=1)
+    rest = "".join(ending)
+    if not ending or ("\nparameters:\n" in rest and "\nend of parameters" not in rest):
+        raise RulecError("the LightGBM model is cut short; copy or save it again")
     header, *trees = map(_section, re.split(r"\nTree=\d+\n", body))
     categories = re.search(r"^pandas_categorical:(.*)$", rest, re.MULTILINE)
     return ModelText(

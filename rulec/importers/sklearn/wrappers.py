@@ -23,12 +23,17 @@ def pipeline(estimator: Any, table: Table, into: Assembly) -> Head:
 
 
 def _after(head: Head, steps: Sequence[Any]) -> Head:
-    def raw(rows: Any) -> Any:
+    def transformed(rows: Any) -> Any:
         for step in steps:
             rows = step.transform(rows)
-        return head.raw and head.raw(rows)
+        return rows
 
-    return replace(head, raw=head.raw and raw)
+    raw, ask = head.raw, head.with_offsets
+    return replace(
+        head,
+        raw=raw and (lambda rows: raw(transformed(rows))),
+        with_offsets=ask and (lambda rows, margins: ask(transformed(rows), margins)),
+    )
 
 
 def search(estimator: Any, table: Table, into: Assembly) -> Head:
@@ -84,4 +89,6 @@ def threshold(estimator: Any, table: Table, into: Assembly) -> Head:
         output.probabilities[place] if by_chance else head.scores[0] if place else -head.scores[0]
     )
     decision = call("if", call(">=", score, float(limit)), place, 1 - place)
-    return replace(head, outputs=(replace(output, value=decision),))
+    return replace(
+        head, outputs=(replace(output, value=decision),), stand_in=None, with_offsets=None
+    )

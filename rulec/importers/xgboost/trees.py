@@ -14,8 +14,8 @@ from rulec.ir import Leaf, Numbers, Stats, Tree
 Singles = NDArray[np.float32]
 
 _FIELDS = """base_weights categories categories_nodes categories_segments categories_sizes
-default_left id leaf_weights left_children loss_changes parents right_children split_conditions
-split_indices split_type sum_hessian tree_param""".split()
+default_left id leaf_child_counts leaf_weights left_children loss_changes parents right_children
+split_conditions split_indices split_type sum_hessian tree_param""".split()
 
 
 def leaf_width(tree: Mapping[str, Any]) -> int:
@@ -35,9 +35,7 @@ def convert_tree(tree: Mapping[str, Any], weigh: Callable[[Singles], Singles]) -
     groups = {
         node: tree["categories"][start : start + size]
         for node, start, size in zip(
-            tree["categories_nodes"],
-            tree["categories_segments"],
-            tree["categories_sizes"],
+            *(tree.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes")),
             strict=True,
         )
     }
@@ -49,7 +47,7 @@ def convert_tree(tree: Mapping[str, Any], weigh: Callable[[Singles], Singles]) -
             stats = Stats(0, weight=max(float(tree["sum_hessian"][link]), 0.0))
             return Leaf(tuple(values[rights[link] if listed else link]), stats)
         missing = bool(tree["default_left"][link])
-        if tree["split_type"][link]:
+        if "split_type" in tree and tree["split_type"][link]:  # XGBoost has it from 1.3.
             left = ~_truncating_to(groups[link], missing=not missing)
         else:
             left = at_most(cuts[link], missing=missing)
