@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -22,7 +22,11 @@ _DESCRIPTIONS = {
 }
 _SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "→": "->"}
 _CHOICES = {"HIT": ("one", "first"), "UNSEEN": ("missing", "other", "error")}
+_WORD = re.compile(r"[^\W\d]\w*")
 _SLIPS = {
+    r"^\s*output\b(?![^=;]*\}\s*,\s*positive\b).*\bpositive\b": (
+        "name the positive class right after the classes, as in {good, bad}, positive bad"
+    ),
     r"^\s*\w*[-.][-.\w]*\s*:|^\s*\d\w*\s*:": "put an id that is not a plain word in double quotes",
     "<>": "write != for <>",
     r"[<>=]\s*-?\d+,\d": "write a number with a decimal point, and no thousands separator",
@@ -75,14 +79,33 @@ def parse(text: str, start: str) -> Any:
         return _parser().parse(text, start=start)
     except UnexpectedToken as error:
         ended = error.token.type == "$END"
-        cause = _unexpected("" if ended else error.token, sorted(error.accepts or error.expected))
+        found, column, expected = _split_word(text, start) or (
+            "" if ended else error.token,
+            len(text) + 1 if ended else error.column,
+            error.accepts or error.expected,
+        )
+        cause = _unexpected(found, sorted(expected))
         slips = (hint for slip, hint in _SLIPS.items() if re.search(slip, text))
         cause += next((f"; {hint}" for hint in slips if "did you mean" not in cause), "")
-        raise ColumnError(cause, len(text) + 1 if ended else error.column) from None
+        raise ColumnError(cause, column) from None
     except UnexpectedInput as error:
         found = text[error.pos_in_stream or 0]
         remedy = f"write {_SIGNS[found]}" if found in _SIGNS else "put such text in double quotes"
         raise ColumnError(f"unexpected {found!r}; {remedy}", error.column) from None
+
+
+def _split_word(text: str, start: str) -> tuple[str, int, set[str]] | None:
+    """The first word that was read as a keyword and a rest, its column, and what may stand there.
+
+    Where only keywords may follow, the lexer takes the `p` of `positive` for the keyword `p`.
+    """
+    reader = _parser().parse_interactive(text, start=start)
+    with suppress(UnexpectedInput):
+        for token in reader.iter_parse():
+            whole = _WORD.match(text, token.start_pos or 0)
+            if whole and whole[0] != token:
+                return whole[0], whole.start() + 1, reader.accepts()
+    return None
 
 
 def _unexpected(found: str, terminals: list[str]) -> str:
