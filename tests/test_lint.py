@@ -6,10 +6,12 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import rulec
+from rulec.passes import boxes
 from tests.cases import FRAME, NUMBERS, RISK
-from tests.support import command, verdicts
+from tests.support import command, loaded, verdicts
 
 POLICY = """\
 rulec 1
@@ -93,8 +95,9 @@ def test_a_boosters_breach_is_one_that_it_shows(constraint):
         n_estimators=20, monotone_constraints=[0, constraint, 0], verbose=-1
     )
     found = list(rulec.lint(booster.fit(NUMBERS, RISK), monotone={"income": "decreasing"}))
-    assert len(found) == (not constraint)
-    for finding in found:
+    expected = ("unchecked", False) if constraint else ("monotone", True)
+    assert [(each.check, each.is_error) for each in found] == [expected]
+    for finding in () if constraint else found:
         rows = pd.DataFrame({**finding.example, "income": np.arange(0, 100, 0.01)}, dtype=float)
         assert np.diff(booster.predict(rows[list(NUMBERS)])).max() > 0
 
@@ -120,3 +123,92 @@ def test_a_direction_needs_to_know_the_adverse_class(tmp_path):
     with pytest.raises(rulec.RulecError, match="--positive"):
         unnamed = POLICY.replace(", positive bad", "").replace("bad", "b").replace("good", "a")
         linted(tmp_path, unnamed, monotone={"age": "decreasing"})
+
+
+def reading(name, cut=0.5):
+    return (
+        f'rulec 1\ninput "{name}": number\ninput debt: number\noutput y: {{good, bad}}\n'
+        f'table t: first match\nR1: "{name}" > {cut} -> bad\nR2: otherwise -> good\n'
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    """Sex_male sex.male SEX=M Sex-F cat__Sex_male num__sex is_sex_male SexMale Sexmale sex1
+    C(Sex)[T.male] applicantSex""".split(),
+)
+def test_a_dummy_column_is_prohibited_with_its_source(name, tmp_path):
+    (finding,) = linted(tmp_path, reading(name), prohibit=["Sex"])
+    assert (finding.check, finding.is_error, finding.rules) == ("prohibited", True, ("R1",))
+    through = reading(name).replace("output", f'derived d = debt * "{name}"\noutput')
+    (finding,) = linted(tmp_path, through.replace(f'R1: "{name}"', "R1: d"), prohibit=["Sex"])
+    assert finding.is_error and "the derived input d" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("name", "cut", "prohibit", "levels"),
+    [
+        ("Essex_branch", 0.5, "Sex", []),
+        ("Mortgage", 0.5, "Age", []),
+        ("Agency_fees", 0.5, "Age", []),
+        ("Sextant", 40, "Sex", []),
+        ("Account_age", 24, "Age", [False]),
+        ("num__Age", 24, "Age", [True]),
+        ("Account_age", 24, "=Age", []),
+        ("MaritalStatus_single", 0.5, "marital status", [True]),
+        ("cat__Sex_male", 0.5, "Sex*", [True]),
+    ],
+)
+def test_a_name_is_matched_by_its_words(name, cut, prohibit, levels, tmp_path):
+    found = linted(tmp_path, reading(name, cut), prohibit=[prohibit])
+    assert [each.is_error for each in found] == levels
+    assert any(f"No input is called {prohibit.lstrip('=')}" in e for e in found.notes) != bool(
+        levels
+    )
+
+
+def test_a_model_without_names_cannot_pass_a_prohibition():
+    tree = DecisionTreeClassifier(max_depth=1).fit([[0, 0], [0, 1]], [0, 1])
+    found = rulec.lint(tree, prohibit=["Sex"])
+    assert not found.ok and "no names for its inputs x1" in found.report()
+    assert rulec.lint(tree, prohibit=["x0"]).ok and not rulec.lint(tree, prohibit=["x1"]).ok
+    with pytest.raises(rulec.RulecError, match="is empty"):
+        rulec.lint(tree, prohibit=[""])
+
+
+def test_a_dead_rule_is_found_in_a_table_that_adds_to_a_sum(tmp_path):
+    text = (
+        "rulec 1\ninput income: number\nsum s from 0\noutput y: number = s\n"
+        "table points: first match, adds to s\n"
+        "A: income < 74174 -> 51\nB: income < {} -> 54\nC: otherwise -> 60\n"
+    )
+    (finding,) = linted(tmp_path, text.format(69998))
+    assert (finding.check, finding.rules, finding.line) == ("hidden", ("B", "A"), 7)
+    assert finding.is_error and not list(linted(tmp_path, text.format(80000)))
+
+
+def test_a_search_that_gives_up_is_an_error(tmp_path, monkeypatch):
+    text = POLICY.replace(
+        "age < 21", "age < 21 and income < 50 -> bad\nK2: age > 90 and income < 9"
+    )
+    assert not list(linted(tmp_path, text))
+    monkeypatch.setattr(boxes, "_MAX_STEPS", 1)
+    found = linted(tmp_path, text)
+    assert not found.ok and {each.check for each in found} == {"unchecked"}
+    assert ("R1",) in [each.rules for each in found]
+    assert "0 errors" not in found.report()
+
+
+def test_rows_that_could_not_be_used_are_a_warning(tmp_path):
+    def skipped(model, **options):
+        found = rulec.lint(model, min_rows=0, **options)
+        assert ("0 errors" in found.report()) == (not found.findings)
+        return [each.message for each in found if each.check == "unchecked" and not each.is_error]
+
+    table, rows = loaded(tmp_path, "a.rules", POLICY), {"age": [30], "income": [1], "sex": [0]}
+    assert not skipped(table, data=rows)
+    assert skipped(table, data=rows | {"y": ["lost"]}) and skipped(table, data=rows, label=[None])
+    (tmp_path / "gap.rules").write_text(POLICY.replace("41", "42"))
+    assert "a gap" in skipped(tmp_path / "gap.rules", data=rows)[0]
+    booster = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1).fit(NUMBERS, RISK)
+    assert not skipped(booster) and "single tree" in skipped(booster, data=NUMBERS)[0]

@@ -16,6 +16,16 @@ def says(model):
     return list(zip(answers.rules, said, strict=True))
 
 
+def knockout_codes(policy, row):
+    """The first four declining knock-outs that match; None if the row is approved."""
+    if policy.decide(row)[1][0] != "no":
+        return None
+    declining = (rule for rule in policy.knockouts if rule[2][0] == "no")
+    return tuple(n for n, tests, _ in declining if all(t.holds(row, policy.unseen) for t in tests))[
+        :4
+    ]
+
+
 def mutated(policy, seed):
     """Another policy altogether, or this one with a small edit that may change nothing."""
     draw, other = random.Random(seed), random_policy(seed + 10_000, knockouts=9)
@@ -61,7 +71,12 @@ def test_diff_finds_exactly_the_rows_that_change(seed, tmp_path):
             kind = "score" if before[0] == after[0] else "outcome"
             expected.setdefault((kind, was, now), []).append(place)
 
-    assert change.equivalent == (not expected)
+    codes = [(knockout_codes(old, row), knockout_codes(new, row)) for row in ROWS]
+    other_reasons = [pair for pair in codes if None not in pair and pair[0] != pair[1]]
+    assert change.equivalent == (not expected and not other_reasons)
+    assert change.impact.reasons == len(other_reasons)
+    assert bool(change.reasons) == bool(other_reasons)
+    assert {each[:2] for each in change.reasons} <= set(other_reasons)
     assert {(r.kind, *r.rules): r.tally.rows for r in change.regions} == {
         key: len(places) for key, places in expected.items()
     }

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from rulec.formats.data import Data
     from rulec.review.diff import Change
+    from rulec.review.diff.change import Impact
 
 
 class Format(StrEnum):
@@ -51,6 +52,14 @@ def diff(
         Path | None, Option(metavar="FILE", help="Write the rows that change, as CSV.")
     ] = None,
     types: Types = None,
+    recipe: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A TOML file with the wording of reasons.",
+            show_default="the recipe that names NEW or OLD",
+        ),
+    ] = None,
     sql: Annotated[
         str | None,
         Option(metavar="DIALECT", help="Print only a query that counts the changes in --table."),
@@ -61,8 +70,6 @@ def diff(
     trust: Trust = False,
 ) -> None:
     """Prove two models equivalent, or show what changes and for whom."""
-    from rulec.formats.words import percent
-
     if sql:
         if max_changed or rows:
             raise RulecError("--sql only writes a query, so it cannot gate or list rows")
@@ -101,22 +108,36 @@ def diff(
             pairs(types or [], "--type"),
             limit,
             trust,
+            recipe,
         )
     report, passes = change.report(format, limit), change.equivalent and not change.inputs
     if rows and change.impact:
         write_files({rows: _as_csv(change.impact.changes)})
     if allowed is not None and change.impact:
-        passes = Fraction(change.impact.changed, change.impact.rows) <= allowed
-        verdict = (
-            f"{percent(change.impact.share).capitalize()} of the rows change outcome, which is "
-        )
-        verdict += f"{'within' if passes else 'over'} the limit of {float(allowed * 100):g}%."
+        passes, verdict = _gate(change.impact, allowed)
         if format is Format.JSON:
             say(verdict)
         else:
             report += f"\n{verdict}\n"
     show(report)
     raise typer.Exit(Exit.OK if passes else Exit.FINDING)
+
+
+def _gate(impact: "Impact", allowed: Fraction) -> tuple[bool, str]:
+    """Whether the change passes `--max-changed`, and a sentence for each share that is limited."""
+    from rulec.formats.words import percent
+
+    if impact.unanswered == impact.rows:
+        return False, "The limit could not be checked: neither model answers any of the rows."
+    shares = {"change outcome": Fraction(impact.changed, impact.rows)}
+    if impact.reasons:
+        shares["are declined for other reasons"] = Fraction(impact.reasons, impact.rows)
+    sentences = (
+        f"{percent(float(share)).capitalize()} of the rows {what}, which is "
+        f"{'within' if share <= allowed else 'over'} the limit of {float(allowed * 100):g}%."
+        for what, share in shares.items()
+    )
+    return max(shares.values()) <= allowed, " ".join(sentences)
 
 
 def compare_files(
@@ -128,21 +149,25 @@ def compare_files(
     types: dict[str, str] | None = None,
     limit: int = 1,
     trust: bool = False,
+    recipe: Path | None = None,
 ) -> "Change":
     from rulec.api import load
     from rulec.api.loading import without_cycle_collection
     from rulec.api.reviewing import MAX_REGIONS, side_of
+    from rulec.formats.glossary import glossary_of
+    from rulec.recipe import recipe_of
+    from rulec.review.classes import in_words_of
     from rulec.review.diff import compare
 
+    glossary = glossary_of(recipe or recipe_of(new) or recipe_of(old))
     categories = table.categories() if table else None
     with without_cycle_collection():
         before, after = (load(each, data=categories, trust=trust) for each in (old, new))
+        in_words_of(before.ir, after.ir, positive)  # Its refusal is not about the data file.
         frames = (table.for_model(before.ir), table.with_labels(after.ir, label)) if table else None
         with located(table.source) if table else nullcontext():
-            most = max(limit, MAX_REGIONS)
-            return compare(
-                side_of(before), side_of(after), frames, label, positive, types or {}, most
-            )
+            sides, most = (side_of(before), side_of(after)), max(limit, MAX_REGIONS)
+            return compare(*sides, frames, label, positive, types or {}, most, glossary)
 
 
 def _share(text: str) -> Fraction:

@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -84,7 +85,7 @@ def git_diff(
         if "/dev/null" in (old, new):
             report = f"The file is {'new' if old == '/dev/null' else 'deleted'}.\n"
         else:
-            report = _report(Path(old), Path(new), data, encoding, label, positive)
+            report = _report(Path(name), Path(old), Path(new), data, encoding, label, positive)
     except RulecError as error:
         report = (
             f"Cannot compare: {str(error).replace(old, names[0], 1) if old != name else error}\n"
@@ -93,15 +94,31 @@ def git_diff(
 
 
 def _report(
-    old: Path, new: Path, data: Path | None, encoding: str, label: str | None, positive: str | None
+    name: Path,
+    old: Path,
+    new: Path,
+    data: Path | None,
+    encoding: str,
+    label: str | None,
+    positive: str | None,
 ) -> str:
-    """Data that does not fit, as when a rule reads a new input, is left out."""
-    from rulec.cli.diff import compare_files
+    """Data that does not fit, as when a rule reads a new input, is left out.
 
+    Its refusal is not repeated, because that may quote a cell, and a diff gets passed on.
+    """
+    from rulec.cli.diff import compare_files
+    from rulec.recipe import recipe_of
+
+    compare = partial(compare_files, old, new, recipe=recipe_of(name))
     try:
-        return compare_files(old, new, read_data(data, encoding), label, positive).report()
-    except RulecError as error:
-        return f"{compare_files(old, new).report()}No rows were counted: {error}\n"
+        return compare(read_data(data, encoding), label, positive).report()
+    except RulecError:
+        if data is None:
+            raise
+    return (
+        f"{compare(positive=positive).report()}No rows were counted: {data.name} cannot be read "
+        "for both models. `rulec diff` with --data says why.\n"
+    )
 
 
 def _changed_lines(paths: tuple[str, str], names: tuple[str, str]) -> str:

@@ -49,12 +49,12 @@ def assume_adverse(output: Output, *sizes: Sequence[float]) -> Assumed | None:
     point to different classes settle nothing, and a class such as `good` is never adverse.
     """
     classes = output.classes
-    tones, why = [_tone(str(each)) for each in classes], "by its name"
+    tones, why = [tone(str(each)) for each in classes], "by its name"
     answers = [str(each).strip().casefold() for each in classes]
     if len(classes) == 2 and _YES.intersection(answers) and _NO.intersection(answers):
-        tones = [_tone(output.name) * (1 if each in _YES else -1) for each in answers]
+        tones = [tone(output.name) * (1 if each in _YES else -1) for each in answers]
         why = f"by the name {output.name}"
-    worst = [at for at, tone in enumerate(tones) if tone == min(tones) and tone <= 0]
+    worst = [at for at, each in enumerate(tones) if each == min(tones) and each <= 0]
     if len(worst) == 1 and (len(classes) > 1 or tones[0] < 0):
         return Assumed(classes[worst[0]], why)
     rarest = [at for at in worst if at in map(_plainly_rarest, sizes)]
@@ -77,11 +77,11 @@ def with_adverse(output: Output, label: Label | None) -> Output:
     return named
 
 
-def _tone(text: str) -> int:
+def tone(text: str) -> int:
     """-1 for words such as "Charged Off" or "not_approved", 1 for "Fully Paid", and else 0."""
     words = {each.casefold() for each in _WORDS.findall(text)}
-    tone = bool(words & _FAVOURABLE) - bool(words & _ADVERSE)
-    return -tone if words & _NEGATIONS else tone
+    plain = bool(words & _FAVOURABLE) - bool(words & _ADVERSE)
+    return -plain if words & _NEGATIONS else plain
 
 
 def _plainly_rarest(sizes: Sequence[float]) -> int | None:

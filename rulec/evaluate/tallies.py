@@ -76,6 +76,8 @@ class Truth:
         """
         self.classes = np.full(len(self.values), -1)
         """The position of each row's true class, or -1."""
+        self.has_unread_labels = False
+        """Whether the column that is named as the output holds something other than outcomes."""
         column = None if frame is None else _column(frame, label, output)
         if not output.classes:
             if positive is not None:
@@ -89,10 +91,15 @@ class Truth:
             self._assume(assumed or assume_adverse(output), is_told=frame is not None)
         try:
             self._read_classes(column, positive)
-        except _ForeignLabelError as error:
+        except _ForeignLabelError:
             if label is not None or positive is not None:
                 raise
-            self.notes.append(f"No labels are used: {error}.")
+            # A note quotes no row's value, since it may be posted to a pull request.
+            self.has_unread_labels = True
+            self.notes.append(
+                f"No labels are used: the column {output.name!r} holds values that are not the "
+                "model's outcomes; if it has words of its own, name the bad one with --positive."
+            )
 
     def _read_classes(self, column: pd.Series[Any] | None, positive: Any) -> None:
         classes = {label_key(each): each for each in self.output.classes}
@@ -118,9 +125,10 @@ class Truth:
         if positive is None and self.adverse is None:
             return
         bad = label_key(self.adverse if positive is None else positive)
-        if bad not in classes and len(others := [str(e) for e in found if label_key(e) != bad]) > 1:
+        if bad not in classes and (others := len(set(keys) - {bad})) > 1:
             self.notes.append(
-                f"Counted as not bad: {', '.join(others[:8])}. An empty label is unknown."
+                f"All {others:,} labels other than {positive} are counted as not bad. "
+                "An empty label is unknown."
             )
         self.values = np.array([*(float(key == bad) for key in keys), np.nan])[places]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -34,6 +34,7 @@ from rulec.verification.derived import operands, steered
 Example = dict[str, Label | None]
 """A value for each feature by name; None for a missing one."""
 
+WITHHELD = "(withheld)"
 _TINY = 1e-30
 _SCATTERED_CUTS = 64
 
@@ -46,6 +47,14 @@ def spell_example(example: Example) -> str:
         f"{word(name)} is missing" if each is None else f"{word(name)} = {value(each)}"
         for name, each in example.items()
     )
+
+
+def withheld(example: Example, private: Collection[str]) -> Example:
+    """The example as a report may show it, without the categories of the inputs in `private`."""
+    return {
+        name: WITHHELD if name in private and value is not None else value
+        for name, value in example.items()
+    }
 
 
 class Examples:

@@ -5,8 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rulec.ir import Box, Feature, Rule
+from rulec.ir import Box, Feature, Leaf, Model, Policy, Rule
 from rulec.passes.boxes import BoxIndex, Members, meet, places, remainder, trimmed
+
+
+def read_inputs(model: Model, policy: Policy | None) -> frozenset[int]:
+    """The inputs that a tree or a rule tests, even a hidden one, or that are used in arithmetic."""
+    tested = {n.input for tree in model.trees for n in tree.nodes if not isinstance(n, Leaf)}
+    boxes = (rule.box for table in (policy.tables if policy else ()) for rule in table.rules)
+    return model.computed_inputs.union(tested, *boxes)
 
 
 class Area(NamedTuple):
@@ -45,11 +52,26 @@ class RuleList:
             if wanted := among(place):
                 yield from ((place, at) for at in places(other.index.meeting(rule.box) & wanted))
 
-    def shared(self, place: int, other: "RuleList", other_place: int) -> Area | None:
-        """The rows that our rule and theirs both decide."""
-        if (box := meet(self.rules[place].box, other.rules[other_place].box)) is None:
+    def reaching(self, box: Box) -> Members:
+        """The rules that meet `box`, down to the first that matches all of it."""
+        met = self.index.meeting(box)
+        covering = (at for at in places(met) if meet(box, self.rules[at].box) == box)
+        return met & ((2 << next(covering, len(self.rules))) - 1)
+
+    def shared(
+        self,
+        place: int,
+        other: "RuleList",
+        other_place: int,
+        within: Box | None = None,
+        unless: Sequence[Rule] = (),
+    ) -> Area | None:
+        """The rows that our rule and theirs both decide: of those `within`, and not in `unless`."""
+        box = meet(self.rules[place].box, other.rules[other_place].box)
+        if box is None or (within and (box := meet(box, within)) is None):
             return None
-        return _area(box, self.ahead(place, box) + other.ahead(other_place, box), self.inputs)
+        ahead = [*self.ahead(place, box), *other.ahead(other_place, box), *unless]
+        return _area(box, ahead, self.inputs)
 
 
 def _area(box: Box, ahead: Sequence[Rule], inputs: Sequence[Feature]) -> Area | None:

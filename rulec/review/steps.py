@@ -13,7 +13,10 @@ from rulec.ir import Model
 
 
 def off_step(model: Model, frame: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each input that holds values between its steps."""
+    """A sentence for each input that holds values between its steps.
+
+    It quotes none of them, since it may be posted to a pull request.
+    """
     if all(each.decimals is None for each in model.features):
         return
     rows = encode(frame, model.features, model.unused_features)
@@ -24,5 +27,5 @@ def off_step(model: Model, frame: pd.DataFrame) -> Iterator[str]:
             if off.any():
                 yield (
                     f"{word(feature.name)} is declared {type_of(feature)}, and is not in "
-                    f"{off.sum():,} of the rows, such as {column[off.argmax()].item()!r}."
+                    f"{off.sum():,} of the rows."
                 )

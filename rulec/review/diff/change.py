@@ -74,6 +74,19 @@ class Findings(NamedTuple):
     is_proof: bool
     """Whether nothing changes but the regions, listed or not."""
     notes: tuple[str, ...] = ()
+    is_complete: bool = False
+    """Whether every change is in one of the regions, even if some region may hold no row."""
+
+
+class ReasonChange(NamedTuple):
+    """A row that both models decline, for other reasons."""
+
+    old: tuple[str, ...]
+    """The codes. Empty where no rule is the reason, so that inputs are."""
+    new: tuple[str, ...]
+    example: Example
+    telling: Example
+    """The part of the example that matters."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,10 @@ class Impact:
     shift: tuple[float, float] | None = None
     """For a regressor: the mean change, and the largest."""
     notes: tuple[str, ...] = ()
+    unanswered: int = 0
+    """Rows for which neither model has an answer."""
+    reasons: int = 0
+    """Rows that both models decline, for other reasons."""
 
     @property
     def share(self) -> float:
@@ -124,7 +141,16 @@ class Change:
     columns: tuple[str, ...] = ()
     """The features of both models."""
     changed_data: pd.DataFrame | None = None
-    """For ensembles, some rows of the data that change."""
+    """For ensembles, some rows of the data that change. No report shows them."""
+    reasons: tuple[ReasonChange, ...] = ()
+    is_complete: bool = False
+    """Whether every change of an answer is in one of the regions, listed or not."""
+    is_renamed: bool = False
+    """Whether the old classes have other names. Regions and figures then use the new ones."""
+    is_typed: bool = False
+    """Whether only values of the declared types were compared."""
+    private: frozenset[str] = frozenset()
+    """The inputs whose categories a report withholds."""
 
     @cached_property
     def witnesses(self) -> pd.DataFrame:
@@ -140,7 +166,7 @@ class Change:
 
     @property
     def equivalent(self) -> bool:
-        """True only when it is proved that the outputs are the same, probabilities included."""
+        """True only when it is proved that the outputs, probabilities and reasons are the same."""
         return self.verdict is Verdict.EQUIVALENT
 
     def report(self, format: str = "text", limit: int = 10) -> str:

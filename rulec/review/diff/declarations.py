@@ -1,6 +1,6 @@
 """Which feature of one model is which of another, and how their declarations differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from rulec.errors import some
 from rulec.formats.notation import Notation, label, type_of, word
@@ -30,10 +30,14 @@ def pair_features(old: Sequence[Feature], new: Sequence[Feature]) -> list[Pair]:
     return pairs + [(at, None) for at in range(len(ours)) if at not in kept]
 
 
-def declaration_changes(old: Model, new: Model, pairs: Sequence[Pair]) -> Iterator[InputChange]:
+def declaration_changes(
+    old: Model, new: Model, pairs: Sequence[Pair], private: Collection[str]
+) -> Iterator[InputChange]:
+    """The categories of the inputs in `private` are counted, and not named."""
     for before, after in pairs:
         if before is not None and after is not None:
-            yield from _feature_changes(old.features[before], new.features[after])
+            spell = _counted if new.features[after].name in private else _listed
+            yield from _feature_changes(old.features[before], new.features[after], spell)
         elif after is not None:
             unused = ", and no rule reads it" if after in new.unused_features else ""
             added = new.features[after]
@@ -54,7 +58,9 @@ def declaration_changes(old: Model, new: Model, pairs: Sequence[Pair]) -> Iterat
     yield from _output_changes(old, new)
 
 
-def _feature_changes(old: Feature, new: Feature) -> Iterator[InputChange]:
+def _feature_changes(
+    old: Feature, new: Feature, spell: Callable[[Sequence[Label]], str]
+) -> Iterator[InputChange]:
     name = new.name
     if old.name != name:
         yield InputChange(name, f"was called {word(old.name)}")
@@ -63,11 +69,12 @@ def _feature_changes(old: Feature, new: Feature) -> Iterator[InputChange]:
     if not (old.categories and new.categories and old.is_text == new.is_text):
         if (old.categories, old.decimals) != (new.categories, new.decimals):
             closed = old.refuses_unseen or new.refuses_unseen
-            yield InputChange(name, f"was {_kind(old)}, and is now {_kind(new)}", closed)
+            was, now = (spell(e.categories) if e.categories else type_of(e) for e in (old, new))
+            yield InputChange(name, f"was {was}, and is now {now}", closed)
         return
     for one, other, verb in ((new, old, "gains"), (old, new, "loses")):
         if extra := [each for each in one.codes if each not in other.codes]:
-            yield InputChange(name, f"{verb} {_listed(extra)}", other.refuses_unseen)
+            yield InputChange(name, f"{verb} {spell(extra)}", other.refuses_unseen)
     if old.unseen != new.unseen:
         change = f"takes an unseen category as {new.unseen}, and no longer as {old.unseen}"
         yield InputChange(name, change, old.refuses_unseen != new.refuses_unseen)
@@ -102,8 +109,8 @@ def _noted(value: Label | tuple[str, ...] | None) -> str:
     )
 
 
-def _kind(feature: Feature) -> str:
-    return _listed(feature.categories) if feature.categories else type_of(feature)
+def _counted(labels: Sequence[Label]) -> str:
+    return "1 category" if len(labels) == 1 else f"{len(labels):,} categories"
 
 
 def _listed(labels: Sequence[Label]) -> str:

@@ -52,14 +52,13 @@ def compare_ensembles(space: Space, old: Side, new: Side, limit: int) -> Finding
         changes[odd] = None
     found = {kind: np.flatnonzero(changes == kind.value) for kind in (Kind.OUTCOME, Kind.SCORE)}
     listed = [(kind, row) for kind, places in found.items() for row in places[:limit].tolist()]
-    used = {axis: space.inputs[axis].domain for places in space.places for axis in places.values()}
     regions = tuple(
         Region(
             kind,
             said_for_row(old.model, before, row),
             said_for_row(new.model, after, row),
             examples.example(rows[row]),
-            examples.example(rows[row], used),
+            examples.example(rows[row], space.read),
         )
         for kind, row in listed
     )
@@ -67,6 +66,10 @@ def compare_ensembles(space: Space, old: Side, new: Side, limit: int) -> Finding
         f"An ensemble is compared by trying rows, which can miss a change. Of {len(rows):,} tried, "
         f"{len(found[Kind.OUTCOME]):,} change outcome and {len(found[Kind.SCORE]):,} only score."
     )
+    if any(side.model.rule and not side.document for side in (old, new)):
+        note += (
+            " A model file holds many knock-outs as an ensemble; compare the rule tables instead."
+        )
     unlisted = frozenset(kind for kind, places in found.items() if len(places) > limit)
     return Findings(regions, unlisted, is_proof=False, notes=(note,))
 

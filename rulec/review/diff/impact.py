@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.evaluate.answers import positions
-from rulec.evaluate.tallies import Tally, Truth
+from rulec.evaluate.tallies import Tally, Truth, label_key
 from rulec.formats.notation import label as spell
+from rulec.ir import Output
 from rulec.review.diff.answers import kinds, outcomes
 from rulec.review.diff.change import Impact, Kind
 from rulec.review.diff.side import Side
@@ -46,7 +48,10 @@ def measure_impact(
     first, second = old.model.outputs[0], new.model.outputs[0]
     classes = tuple(dict.fromkeys(second.classes + first.classes))
     adverse = first.positive if second.positive is None else second.positive
-    truth = Truth(replace(second, classes=classes, positive=adverse), frames[1], label, positive)
+    output = replace(second, classes=classes, positive=adverse)
+    truth = _in_old_words(old, output, frames[1], label, positive) or Truth(
+        output, frames[1], label, positive
+    )
     if first.classes and second.classes:
         truth.assume_rarest(positions(was[before.valid, 0], classes))
         impact = _with_swaps(impact, truth, was[:, 0], now[:, 0])
@@ -66,7 +71,22 @@ def measure_impact(
         )
     if not classes:  # The mean of a regressor's labels is no bad rate.
         by_rules = {ids: Tally(each.rows) for ids, each in by_rules.items()}
-    return replace(impact, notes=tuple(dict.fromkeys(notes))), by_rules
+    return replace(impact, notes=tuple(dict.fromkeys(notes)), unanswered=neither), by_rules
+
+
+def _in_old_words(
+    old: Side, output: Output, frame: pd.DataFrame, label: Any, positive: Any
+) -> Truth | None:
+    """The labels, if the classes were renamed and the data still has the old names."""
+    own, renamed = old.declared.outputs[0], old.original.outputs[0]
+    if own.classes == renamed.classes or renamed.positive is None:
+        return None
+    bad = own.classes[renamed.classes.index(renamed.positive)]
+    if positive is None or label_key(positive) in map(label_key, (bad, renamed.positive)):
+        with suppress(RulecError):
+            if Truth(replace(own, name=output.name, positive=bad), frame, label).is_labelled:
+                return Truth(output, frame, label, bad)
+    return None
 
 
 def _joined(table: NDArray[np.object_]) -> NDArray[np.object_]:

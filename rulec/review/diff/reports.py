@@ -8,11 +8,11 @@ from rulec.errors import unknown
 from rulec.evaluate.tallies import Tally
 from rulec.formats.markdown import cell, code, prose
 from rulec.formats.notation import label, word
-from rulec.formats.words import counted, percent
+from rulec.formats.words import counted, listed, percent
 from rulec.ir import Label
 from rulec.render import render
 from rulec.review.diff.change import Change, Impact, Kind, Region, Said, Verdict
-from rulec.review.examples import spell_example
+from rulec.review.examples import Example, spell_example, withheld
 
 _TEMPLATES = {"text": "review/change.txt.j2", "markdown": "review/change.md.j2"}
 _SHOWN_RULES, _SHOWN_MOVES, _SHOWN_INPUTS = 5, 12, 30
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 
 class Section(NamedTuple):
-    kind: Kind
+    kind: str
     title: str
     entries: list[Entry]
     rest: str
@@ -43,6 +43,11 @@ def write_report(change: Change, format: str, limit: int) -> str:
         raise unknown("format", format, [*_TEMPLATES, "json"])
     impact = change.impact
     inputs = [f"{word(each.name)} {each.change}" for each in change.inputs]
+    sections = [
+        _section(change, Kind.OUTCOME, limit),
+        _reasons(change, limit),
+        _section(change, Kind.SCORE, limit),
+    ]
     return render(
         _TEMPLATES[format],
         verdict=change.verdict.capitalize(),
@@ -51,7 +56,7 @@ def write_report(change: Change, format: str, limit: int) -> str:
         swaps=_swaps(impact) if impact else [],
         inputs=inputs[:_SHOWN_INPUTS],
         more_inputs=max(len(inputs) - _SHOWN_INPUTS, 0),
-        sections=[s for kind in (Kind.OUTCOME, Kind.SCORE) if (s := _section(change, kind, limit))],
+        sections=list(filter(None, sections)),
         notes=[*change.notes, *(impact.notes if impact else ())],
         code=code,
         prose=prose,
@@ -60,26 +65,44 @@ def write_report(change: Change, format: str, limit: int) -> str:
 
 
 def _summary(change: Change) -> str:
+    """It claims no more than was proved, or counted."""
+    scope = "every input of the declared types" if change.is_typed else "every input"
     if change.verdict is Verdict.EQUIVALENT:
-        return "the outputs are the same for every input" + (
-            ", but the declarations differ." if change.inputs else "."
-        )
-    found = {region.kind for region in change.regions}
-    if impact := change.impact:
-        rows = f"the outcome changes for {impact.changed:,} of {counted(impact.rows, 'row')}"
-        rows += f" ({percent(impact.share)})" if impact.changed else ""
-        rows += f", and only the score for {impact.score_only:,}" if impact.score_only else ""
-        if Kind.OUTCOME in found and not impact.changed and change.verdict is Verdict.DIFFERENT:
-            return f"{rows}, but it does change for other inputs."
-        return f"{rows}."
+        declared = ", but the declarations differ" if change.inputs else ""
+        return f"the outputs are the same for {scope}{declared}."
+    found = {region.kind for region in change.regions if region.example is not None}
+    if change.impact:
+        return _counted_summary(change, change.impact, found)
     if change.verdict is Verdict.UNDECIDED:
         return "no input was found that they answer differently, and there is no proof."
     if Kind.OUTCOME in found:
         return "the outcome changes for some inputs."
-    if not found:
-        return "they do not accept the same inputs."
-    is_exact = change.regions[0].conditions is not None
-    return "only scores change." if is_exact else "scores change, and outcomes may."
+    changes = {
+        "scores change": Kind.SCORE in found,
+        "the reasons for a decline change": bool(change.reasons),
+        "the classes have other names": change.is_renamed,
+        "they do not accept the same inputs": any(each.alters_answers for each in change.inputs),
+    }
+    told = listed(
+        [text for text, holds in changes.items() if holds] or ["the inputs differ in kind"]
+    )
+    if not change.is_complete or any(each.kind is Kind.OUTCOME for each in change.regions):
+        return f"{told}, and outcomes may change."
+    return f"only {told}." if told == "scores change" else f"{told}."
+
+
+def _counted_summary(change: Change, impact: Impact, found: set[Kind]) -> str:
+    rows = f"the outcome changes for {impact.changed:,} of {counted(impact.rows, 'row')}"
+    rows += f" ({percent(impact.share)})" if impact.changed else ""
+    rows += f", and only the score for {impact.score_only:,}" if impact.score_only else ""
+    if Kind.OUTCOME in found and not impact.changed:
+        rows += ", but it does change for other inputs"
+    if change.verdict is Verdict.UNDECIDED:
+        rows += ", and there is no proof for other inputs"
+    if impact.reasons or change.reasons:
+        rows += f". The reasons for a decline change for {counted(impact.reasons, 'row')}"
+        rows += "" if impact.reasons else ", but they do for other inputs"
+    return f"{rows}."
 
 
 def _rates(impact: Impact) -> list[tuple[str, str, str]]:
@@ -120,7 +143,7 @@ def _section(change: Change, kind: Kind, limit: int) -> Section | None:
     if not (regions := [each for each in change.regions if each.kind is kind]):
         return None
     what = "The outcome changes" if kind is Kind.OUTCOME else "Only the score changes"
-    entries = [_entry(each, change.impact) for each in regions[:limit]]
+    entries = [_entry(each, change) for each in regions[:limit]]
     if regions[0].conditions is None:
         return Section(kind, f"{what} for inputs such as these", entries[:3], "")
     more = "more than " if kind in change.unlisted else ""
@@ -129,19 +152,35 @@ def _section(change: Change, kind: Kind, limit: int) -> Section | None:
     return Section(kind, f"{what} in {more}{counted(len(regions), 'region')}", entries, rest)
 
 
-def _entry(region: Region, impact: Impact | None) -> Entry:
-    old, new = region.rules or ("", "")
+def _reasons(change: Change, limit: int) -> Section | None:
+    def codes(own: tuple[str, ...]) -> str:
+        return ", ".join(map(word, own)) or "(its inputs)"
+
+    entries = [
+        Entry(f"{codes(old)} -> {codes(new)}", "", "", "", "", _example(telling, change))
+        for old, new, _, telling in change.reasons[:limit]
+    ]
+    title = "The reasons for a decline change for inputs such as these"
+    rest = "and more" if len(change.reasons) > limit else ""
+    return Section("reasons", title, entries, rest) if entries else None
+
+
+def _example(example: Example, change: Change) -> str:
+    return spell_example(withheld(example, change.private)) or "any row"
+
+
+def _entry(region: Region, change: Change) -> Entry:
+    impact, (old, new) = change.impact, region.rules or ("", "")
     unless = [*map(word, region.unless[:_SHOWN_RULES])]
     if (left := len(region.unless) - _SHOWN_RULES) > 0:
         unless.append(f"{left:,} more")
-    example = spell_example(region.telling) or "any row"
     return Entry(
         move=_move(region.old, region.new, impact.adverse if impact else None),
         rules=" -> ".join(map(word, dict.fromkeys((old, new)))) if region.rules else "",
         rows=_tally(region.tally or Tally()) if impact and region.rules else "",
         conditions=region.conditions or "",
         unless=" or ".join(unless),
-        example="" if region.example is None else example,
+        example="" if region.example is None else _example(region.telling, change),
     )
 
 
@@ -184,6 +223,7 @@ def _document(change: Change) -> dict[str, Any]:
             "changed": impact.changed,
             "share": impact.share,
             "score_only": impact.score_only,
+            "reasons": impact.reasons,
             "adverse": impact.adverse,
             "approval_rates": impact.approval_rates,
             "approved": impact.approved,
@@ -199,10 +239,14 @@ def _document(change: Change) -> dict[str, Any]:
                 "new": _answer(each.new, each.rules and each.rules[1]),
                 "conditions": each.conditions,
                 "unless": each.unless,
-                "example": each.example,
+                "example": each.example and withheld(each.example, change.private),
                 "data": (each.tally or Tally()) if impact and each.rules else None,
             }
             for each in change.regions
+        ],
+        "reasons": [
+            {"old": each.old, "new": each.new, "example": withheld(each.example, change.private)}
+            for each in change.reasons
         ],
         "unlisted": sorted(change.unlisted),
         "notes": [*change.notes, *(impact.notes if impact else ())],

@@ -18,6 +18,8 @@ from rulec.review.diff.declarations import Pair, declaration_changes, pair_featu
 from rulec.review.diff.side import Side
 from rulec.review.examples import Examples
 
+_FEW_CATEGORIES = 12
+
 
 class Space:
     """An axis has the values that both models accept. Derived inputs with one formula share one."""
@@ -25,7 +27,6 @@ class Space:
     def __init__(self, old: Side, new: Side, types: Mapping[str, str]) -> None:
         self._sides = old, new
         self._pairs = pair_features(old.original.features, new.original.features)
-        self.changes = tuple(declaration_changes(old.original, new.original, self._pairs))
         self.places: tuple[dict[int, int], dict[int, int]] = {}, {}
         """For each model, the axis of each input that it uses."""
         features = [self._axis(axis, pair) for axis, pair in enumerate(self._pairs)]
@@ -33,6 +34,30 @@ class Space:
         known = declare(tuple(filter(None, features)), types)
         self.head = Model(known, (), (), (), derived=self._derived(known) if all(features) else ())
         self.inputs = self.head.inputs
+        self.private = frozenset(name for pair in self._pairs for name in self._private(pair))
+        """The inputs whose categories no report may show, since they may be applicants' values."""
+        self.changes = tuple(
+            declaration_changes(old.declared, new.declared, self._pairs, self.private)
+        )
+
+    def _private(self, pair: Pair) -> list[str]:
+        """An input's names, if its categories came from the rows, or are text that no rule tests.
+
+        A short list of the only values that are accepted is a declaration, and is shown.
+        """
+        found = [(s, at) for s, at in zip(self._sides, pair, strict=True) if at is not None]
+        features = [side.original.features[at] for side, at in found]
+        is_incidental = not any(at in side.read for side, at in found) and any(
+            each.is_text and (len(each.codes) > _FEW_CATEGORIES or not each.is_guarded)
+            for each in features
+        )
+        is_from_rows = any(e.name in side.private for side in self._sides for e in features)
+        return [each.name for each in features if is_incidental or is_from_rows]
+
+    @cached_property
+    def read(self) -> Box:
+        """The whole of each axis that either model uses."""
+        return {axis: self.inputs[axis].domain for each in self.places for axis in each.values()}
 
     def _axis(self, axis: int, pair: Pair) -> Feature | None:
         """None if the models read the input as kinds that have no value in common."""

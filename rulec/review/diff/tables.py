@@ -5,7 +5,7 @@ from functools import cache
 from itertools import chain, islice
 
 from rulec.evaluate.tallies import Tally
-from rulec.formats.notation import Notation
+from rulec.formats.notation import Notation, word
 from rulec.ir import Box, Policy, Rule
 from rulec.ir import Region as Values
 from rulec.passes.boxes import Members, TooIntricateError, members_by
@@ -13,6 +13,7 @@ from rulec.passes.declared import moved_box, shared_cuts
 from rulec.review.diff.answers import said
 from rulec.review.diff.change import Findings, Kind, Region, Said
 from rulec.review.diff.space import Space
+from rulec.review.examples import WITHHELD
 from rulec.review.rule_list import Area, RuleList
 
 _Pair = tuple[int, int]
@@ -53,6 +54,8 @@ def compare_tables(
 
     @cache
     def condition(index: int, values: Values) -> str:
+        if (name := space.inputs[index].name) in space.private:
+            return f"{word(name)} in {WITHHELD}"
         return Notation().conjunction(space.inputs, {index: values})
 
     def conditions(box: Box) -> str:
@@ -73,9 +76,11 @@ def compare_tables(
         for (kind, pair, area), row, is_solved in zip(listed, rows, solved, strict=True)
     )
     unlisted = frozenset(kind for kind, areas in found.items() if len(areas) > limit)
-    notes = ("Some rules cut across each other too much to be compared.",) * search.gave_up
+    notes = (
+        "Some rules cut across each other too much to be compared, so more may change.",
+    ) * search.gave_up
     is_proof = not search.gave_up and bool(solved.all())
-    return Findings(regions, unlisted, is_proof, notes)
+    return Findings(regions, unlisted, is_proof, notes, is_complete=not search.gave_up)
 
 
 class _Search:

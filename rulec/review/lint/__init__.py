@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 from rulec.deferred import pd
-from rulec.errors import RulecError, unknown
 from rulec.evaluate.tallies import Truth
 from rulec.formats.notation import word
-from rulec.ir import Label
-from rulec.review.lint import monotone, structure
+from rulec.passes.boxes import TooIntricateError
+from rulec.review.lint import structure
+from rulec.review.lint.directions import directions
 from rulec.review.lint.evidence import Evidence
-from rulec.review.lint.findings import Check, Finding, Findings
-from rulec.review.lint.monotone import Direction
+from rulec.review.lint.findings import Check, Finding, Findings, unchecked
+from rulec.review.lint.monotone import breaches
+from rulec.review.lint.prohibited import prohibited
 from rulec.review.lint.subject import Subject
 from rulec.review.steps import off_step
 
 __all__ = ["Findings", "Subject", "check"]
 
 _MOST = 20
-"""Findings of one check."""
-_SIGNS = {"increasing": 1, "decreasing": -1}
+"""Findings of one check, at one level."""
+
+_Results = Iterable[Finding | str]
+"""The findings of a check, and its notes."""
 
 
 def check(
@@ -32,56 +34,71 @@ def check(
     label: Any,
     positive: Any,
     prohibit: Sequence[str],
-    directions: Mapping[str, str],
+    monotone: Mapping[str, str],
     min_rows: int,
 ) -> Findings:
-    output = subject.head.outputs[0]
-    truth = Truth(output, frame, label, positive)
-    checks: list[Iterable[Finding]] = [
-        structure.overlaps(subject),
-        structure.gaps(subject),
-        structure.hidden(subject),
-        structure.prohibited(subject, prohibit),
-        structure.near_cuts(subject),
+    head = subject.head
+    truth = Truth(head.outputs[0], frame, label, positive)
+    checks: list[tuple[str, _Results]] = [
+        ("overlaps", structure.overlaps(subject)),
+        ("gaps", structure.gaps(subject)),
+        ("hidden rules", structure.hidden(subject)),
+        ("prohibited inputs", prohibited(subject, prohibit)),
+        ("near cuts", structure.near_cuts(subject)),
     ]
-    notes = list(truth.notes)
-    for direction in _directions(subject, directions, truth.adverse):
-        checks.append(monotone.breaches(subject, direction))
-        if not monotone.is_provable(subject, direction):
-            along = word(subject.inputs[direction.input].name)
-            notes.append(f"The direction of {along} is checked by trying rows, which is no proof.")
-    if frame is not None and subject.model:
-        checks.append(Finding(Check.TYPE, each, False) for each in off_step(subject.model, frame))
-    if frame is not None and subject.model and subject.is_table:
-        evidence = Evidence(subject, frame, truth, min_rows)
-        checks += evidence.thin(), evidence.contradicted()
-        if not truth.is_labelled:
-            notes.append("The rows have no labels, so none can contradict a rule; see --label.")
-    elif frame is not None:
-        notes.append("Rules are checked against rows only in a single tree, or a table that loads.")
+    for each in dict.fromkeys(directions(head, monotone, truth.adverse)):
+        title = f"the direction of {word(head.inputs[each.input].name)}"
+        checks.append((title, breaches(subject, each)))
+    if frame is not None:
+        checks += _on_rows(subject, frame, truth, min_rows, label is not None)
 
-    findings = []
-    for each in checks:
-        findings += (found := list(islice(each, _MOST + 1)))[:_MOST]
-        notes += (
-            f"Only the first {_MOST} findings of {f.check} are listed." for f in found[_MOST:]
-        )
-    return Findings(name, tuple(sorted(findings, key=lambda f: not f.is_error)), tuple(notes))
+    results = [*truth.notes, *(each for title, found in checks for each in _run(title, found))]
+    if monotone and positive is None and head.is_classifier and head.outputs[0].positive is None:
+        bad = "1" if truth.adverse is None else truth.adverse
+        results.append(f"--monotone speaks of the risk of {bad}; --positive names another class.")
+    if monotone and len(head.outputs) > 1:
+        results.append(f"--monotone speaks of the first output, {word(head.outputs[0].name)}.")
+    findings = sorted((e for e in results if isinstance(e, Finding)), key=lambda e: not e.is_error)
+    notes = dict.fromkeys(each for each in results if isinstance(each, str))
+    return Findings(name, tuple(findings), tuple(notes))
 
 
-def _directions(
-    subject: Subject, given: Mapping[str, str], adverse: Label | None
-) -> Iterator[Direction]:
-    """Those that the model declares speak of its own positive class."""
-    output = subject.head.outputs[0]
-    numbers = {each.name: at for at, each in enumerate(subject.inputs) if each.categories is None}
-    for name, way in given.items():
-        if name not in numbers:
-            raise unknown("numeric input", name, numbers)
-        if way not in _SIGNS:
-            raise RulecError(f"the direction of {name!r} must be increasing or decreasing")
-        yield Direction(numbers[name], _SIGNS[way], monotone.adverse_class(output, adverse))
-    own = output.classes[-1] if output.classes and output.positive is None else output.positive
-    for way, names in (("increasing", output.increasing), ("decreasing", output.decreasing)):
-        for name in (each for each in names if each not in given):
-            yield Direction(numbers[name], _SIGNS[way], own)
+def _run(title: str, results: _Results) -> Iterator[Finding | str]:
+    """Warnings never crowd out an error, and a search that gives up is a finding."""
+    errors = warnings = 0
+    try:
+        for each in results:
+            if isinstance(each, Finding):
+                errors, warnings = errors + each.is_error, warnings + (not each.is_error)
+                if (errors if each.is_error else warnings) > _MOST:
+                    yield f"Only the first {_MOST} findings of {each.check} are listed."
+                    if each.is_error:
+                        return
+                    continue
+            yield each
+    except TooIntricateError:
+        yield unchecked(f"the check of {title} gave up: the rules cut across each other too much")
+
+
+def _on_rows(
+    subject: Subject, frame: pd.DataFrame, truth: Truth, min_rows: int, has_label: bool
+) -> Iterator[tuple[str, _Results]]:
+    def skipped(message: str) -> tuple[str, _Results]:
+        return "the rows", [unchecked(message, is_error=False)]
+
+    if not subject.model:
+        yield skipped("the rows were not checked, because the table has a gap or an overlap")
+        return
+    yield "types", (Finding(Check.TYPE, each, False) for each in off_step(subject.model, frame))
+    if not subject.is_table:
+        yield skipped("thin and contradicted rules are looked for only in a single tree or table")
+        return
+    evidence = Evidence(subject, frame, truth, min_rows)
+    yield "thin rules", evidence.thin()
+    yield "contradicted rules", evidence.contradicted()
+    if truth.is_labelled and len(subject.head.outputs) > 1:
+        yield skipped("only the first output was compared with the labels")
+    elif not truth.is_labelled and (has_label or truth.has_unread_labels):
+        yield skipped("no row has a label that can be used, so no rule was compared with them")
+    elif not truth.is_labelled:
+        yield "the rows", ["The rows have no labels, so none can contradict a rule; see --label."]

@@ -20,6 +20,8 @@ class Check(StrEnum):
     THIN = "thin"
     CONTRADICTED = "contradicted"
     TYPE = "type"
+    UNCHECKED = "unchecked"
+    """A check that could not be made, or was made only in part."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Finding:
     rules: tuple[str, ...] = ()
     line: int | None = None
     example: Example | None = None
+
+
+def unchecked(message: str, *, is_error: bool = True) -> Finding:
+    return Finding(Check.UNCHECKED, message, is_error)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,6 +67,9 @@ class Findings:
         errors = sum(each.is_error for each in self)
         counts = {"error": errors, "warning": len(self.findings) - errors}
         total = " and ".join(counted(n, noun) for noun, n in counts.items())
+        if any(each.check is Check.UNCHECKED for each in self):
+            found = " and ".join(counted(n, noun) for noun, n in counts.items() if n)
+            total = f"{found}; not everything could be checked"
         return "\n".join([*lines, *self.notes, f"{self.name}: {total}."]) + "\n"
 
     def __repr__(self) -> str:

@@ -1,152 +1,160 @@
 """Whether the risk, or the value, moves with an input only in the direction declared."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from operator import gt
-from typing import NamedTuple
 
 import numpy as np
 
-from rulec.errors import RulecError
-from rulec.evaluate import Evaluator
-from rulec.evaluate.source import HUGE
-from rulec.formats.notation import Notation, label, word
-from rulec.ir import Label, Numbers, Output
+from rulec.formats.notation import word
+from rulec.ir import Box, Numbers, Rule
 from rulec.ir.region import above, below
 from rulec.passes.boxes import meet, members_by
 from rulec.passes.declared import moved_box
 from rulec.passes.flatten import Floats
-from rulec.review.examples import Examples
-from rulec.review.lint.findings import Check, Finding
-from rulec.review.lint.structure import spell_cut
+from rulec.review.lint.directions import Direction, Step, order_note, tell
+from rulec.review.lint.findings import Check, Finding, unchecked
 from rulec.review.lint.subject import Subject
+from rulec.review.lint.sweep import Sweep
+from rulec.review.lint.trends import SIGNS, Case, Move, Trends
 from rulec.review.rule_list import RuleList
-from rulec.verification.derived import operands
 
-_SWEPT_ROWS, _SWEPT_CUTS = 500, 200
-
-
-class Direction(NamedTuple):
-    input: int
-    sign: int
-    """1 if the risk may only rise with the input, -1 if it may only fall."""
-    adverse: Label | None
+_SUSPECTS, _SUSPECTS_PER_MOVE = 60, 12
+_MOST_SIGNS = 4
+"""The parts of formulas by whose signs the rows are divided. Each makes four times the cases."""
+_MARGIN = 1e-3
 
 
-def is_provable(subject: Subject, direction: Direction) -> bool:
-    return subject.is_table and not _is_operand(subject, direction.input)
+def breaches(subject: Subject, direction: Direction) -> Iterator[Finding | str]:
+    """The findings, and notes on how the direction was understood."""
+    if direction.input not in subject.read:
+        return
+    if len(direction.levels) > 2:
+        yield order_note(subject.head.outputs[direction.output], direction)
+    yield from _search(subject, direction)
+    if direction.tied:
+        ties = _search(subject, direction._replace(seeks_ties=True))
+        steps = (each for each in ties if each.check is Check.MONOTONE)
+        yield from (replace(each, check=Check.UNCHECKED) for each in islice(steps, 1))
 
 
-def _is_operand(subject: Subject, index: int) -> bool:
-    return any(index in operands(subject.head, at) for at in range(len(subject.inputs)))
-
-
-def breaches(subject: Subject, direction: Direction) -> Iterator[Finding]:
-    if is_provable(subject, direction):
+def _search(subject: Subject, direction: Direction) -> Iterator[Finding]:
+    trends = Trends(subject.head, direction.input)
+    if subject.is_table and not trends.dependents:
         yield from _in_rules(subject, direction)
-    elif subject.model:
-        yield from _by_sweeping(subject, direction)
+        return
+    suspects: list[Box] = []
+    if subject.is_table:
+        suspects = list(islice(_suspects(subject, direction, trends, {}), _SUSPECTS))
+        if not suspects:
+            return
+    if subject.model:
+        sweep = Sweep(subject, direction)
+        yield from (found := list(sweep.breaches(suspects)))
+        if any(each.is_error for each in found):
+            return
+        if found and suspects and all(_is_negative(box, sweep.unsigned) for box in suspects):
+            return
+    name = word(subject.inputs[direction.input].name)
+    cause = "it moves through derived inputs" if subject.is_table else "this is an ensemble"
+    how = "was only tried on sample rows" if subject.model else "could not be checked"
+    yield unchecked(f"the direction of {name} {how}, and is not proved: {cause}", is_error=False)
 
 
-def adverse_class(output: Output, given: Label | None) -> Label | None:
-    """The class that a direction given to lint speaks of."""
-    if given is None and output.classes not in ((), (0, 1)):
-        raise RulecError("a direction needs the adverse class; name it with --positive")
-    return output.classes[-1] if given is None and output.classes else given
-
-
-def _risks(output: Output, adverse: Label | None, values: Floats, chances: Floats) -> Floats:
-    """What must keep its order, in two columns: the outcome, and its probability."""
-    if adverse is None:
-        return np.column_stack([values, values])
-    is_adverse = (values == (place := output.classes.index(adverse))).astype(float)
-    return np.column_stack([is_adverse, chances[:, place] if chances.size else is_adverse])
-
-
-class _Step(NamedTuple):
-    """Two rows that differ only in one input."""
-
-    inputs: tuple[float, float]
-    outcomes: Sequence[float]
-    risks: Floats
-    """A line for each row, as `_risks` gives them."""
+def _is_negative(box: Box, inputs: list[int]) -> bool:
+    return any(at in box and box[at].spans and box[at].spans[-1][1] < 0 for at in inputs)
 
 
 def _in_rules(subject: Subject, direction: Direction) -> Iterator[Finding]:
     """Any breach has a step of one double, so compare the table with itself moved by that."""
-    (index, sign, adverse), table = direction, subject.rules
+    index = direction.input
     present = {index: Numbers(((-math.inf, math.inf),))}
-    boxes = [meet(rule.box, present) for rule in table.rules]
-    rules = [rule._replace(box=box) for rule, box in zip(table.rules, boxes, strict=True) if box]
-    ranks = [rank for rank, box in zip(table.ranks, boxes, strict=True) if box]
-    shifted = [rule._replace(box=moved_box(rule.box, {index: below})) for rule in rules]
-    here, next_ = (RuleList(each, ranks, subject.inputs) for each in (rules, shifted))
-    outcomes = np.array([rule.outcome.values[0] for rule in rules])
-    chances = np.array([rule.outcome.probabilities[0] for rule in rules])
-    risks = _risks(subject.head.outputs[0], adverse, outcomes, chances)
-    keys = list(map(tuple, (sign * risks).tolist()))
-    alike = members_by(keys)
-    for low, high in here.pairs(next_, lambda place: ~alike[keys[place]]):
-        if any(map(gt, keys[low], keys[high])) and (area := here.shared(low, next_, high)):
-            cut, ids = area.sample[index].spans[0][0], (rules[low].id, rules[high].id)
-            step = _Step((cut, above(cut)), outcomes[[low, high]].tolist(), risks[[low, high]])
-            others = {at: region for at, region in area.sample.items() if at != index}
-            yield Finding(
-                Check.MONOTONE,
-                f"{_told(subject, direction, step)} ({' to '.join(map(word, ids))})",
-                rules=ids,
-                line=subject.line("rule", ids[1]),
-                example=subject.example(others) if others else None,
-            )
+    for pair, box in _against(subject, direction, Move(present, present, (index,), 1)):
+        cut, ids = box[index].spans[0][0], (pair[0].id, pair[1].id)
+        outcomes = [rule.outcome.values[direction.output] for rule in pair]
+        step = Step((cut, above(cut)), outcomes, _risks(direction, [*pair]))
+        others = {at: region for at, region in box.items() if at != index}
+        yield Finding(
+            Check.MONOTONE,
+            f"{tell(subject.head, direction, step)} ({' to '.join(map(word, ids))})",
+            rules=ids,
+            line=subject.line("rule", ids[1]),
+            example=subject.example(others) if others else None,
+        )
 
 
-def _by_sweeping(subject: Subject, direction: Direction) -> Iterator[Finding]:
-    """Move the input across its cuts in many rows, and give the worst step."""
-    (index, sign, adverse), model = direction, subject.evaluator.original
-    if index >= len(model.features):
-        model = replace(model, features=model.inputs, derived=())
-    examples, values = Examples(model, subject.cuts), _swept_values(subject, index)
-    rows = np.repeat(examples.scattered([{}] * _SWEPT_ROWS), len(values), axis=0)
-    rows[:, index] = np.tile(values, _SWEPT_ROWS)
-    answers = Evaluator(model).answers(rows)
-    outcomes = answers.predictions[:, 0]
-    chances = rows[:, :0] if answers.probabilities is None else answers.probabilities
-    risks = _risks(model.outputs[0], adverse, outcomes, chances)
-    risks[~answers.valid] = np.nan
-    falls = np.nan_to_num(-sign * np.diff(risks, axis=0)).max(axis=1)
-    falls[len(values) - 1 :: len(values)] = 0  # From the end of one sweep to the start of the next.
-    noise = (1e-6 if model.precision == "float32" else 1e-12) * np.nanmax(np.abs(risks), initial=0)
-    if falls[at := int(falls.argmax())] > noise:
-        low, high = rows[at : at + 2, index].tolist()
-        step = _Step((low, high), outcomes[at : at + 2].tolist(), risks[at : at + 2])
-        others = {each: model.inputs[each].domain for each in model.used_inputs - {index}}
-        example = examples.example(rows[at], others)
-        example.pop(model.inputs[index].name, None)
-        yield Finding(Check.MONOTONE, _told(subject, direction, step), example=example)
+def _suspects(subject: Subject, direction: Direction, trends: Trends, case: Case) -> Iterator[Box]:
+    """Rows where the direction may be breached. If there are none, it is proved.
+
+    Derived inputs are taken to be free but for their trends, so a suspect may hold no breach.
+    """
+    found = chain.from_iterable(
+        islice(_suspects_of(subject, direction, move), _SUSPECTS_PER_MOVE)
+        for move in trends.moves(case)
+    )
+    if len(case) == min(len(trends.steady), _MOST_SIGNS):
+        yield from found
+    elif next(found, None) is not None:
+        part = trends.steady[len(case)]
+        for sign in SIGNS:
+            yield from _suspects(subject, direction, trends, {**case, part: sign})
 
 
-def _swept_values(subject: Subject, index: int) -> list[float]:
-    """Both sides of its cuts; and round numbers in its range, if it is used in arithmetic."""
-    cuts = sorted(each for each in subject.cuts.get(index, ()) if abs(each) < HUGE)
-    cuts = cuts[:: len(cuts) // _SWEPT_CUTS + 1]
-    values = {*cuts, *map(above, cuts)}
-    if _is_operand(subject, index) or index in subject.head.computed_inputs:
-        low, high = ends = subject.inputs[index].range or (1e-3, 1e9)
-        rounds = (float(f"{digit}e{power}") for power in range(-3, 10) for digit in (1, 2, 5))
-        values |= {*ends, *(each for each in rounds if low <= each <= high)}
-    return sorted(values) or [0.0]
+def _suspects_of(subject: Subject, direction: Direction, move: Move) -> Iterator[Box]:
+    for _, box in _against(subject, direction, move):
+        if move.trend is None or move.axes == (direction.input,):
+            yield box
+        else:  # No row need give a ratio the very double at its cut, so ask for either side.
+            (axis,) = move.axes
+            cut = box[axis].spans[0][0]
+            margin = _MARGIN * max(abs(cut), _MARGIN)
+            for span in ((cut - margin, cut), (above(cut), cut + margin)):
+                yield {**box, axis: Numbers((span,))}
 
 
-def _told(subject: Subject, direction: Direction, step: _Step) -> str:
-    name, (low, high) = word(subject.inputs[direction.input].name), step.inputs
-    moves = f"passes {spell_cut(low)}"
-    if high != above(low):
-        moves = f"goes from {Notation().number(low)} to {Notation().number(high)}"
-    what = "the value" if direction.adverse is None else f"the risk of {label(direction.adverse)}"
-    result = "it goes from {:.6g} to {:.6g}".format(*step.risks[:, 1])
-    if direction.adverse is not None and direction.sign * (step.risks[1, 0] - step.risks[0, 0]) < 0:
-        was, now = (label(subject.head.outputs[0].classes[int(each)]) for each in step.outcomes)
-        result = f"the outcome goes from {was} to {now}"
-    way = "fall" if direction.sign > 0 else "rise"
-    return f"{what} must not {way} as {name} rises, but as it {moves} {result}"
+def _against(
+    subject: Subject, direction: Direction, move: Move
+) -> Iterator[tuple[tuple[Rule, Rule], Box]]:
+    """The pairs of rules between which the move goes against the direction, each with some rows.
+
+    The table after the move is put on the same axes as before it. For a step, its cuts shift by
+    one double. For a jump, the inputs that change get axes of their own.
+    """
+    count = len(subject.inputs)
+
+    def moved(box: Box) -> Box:
+        if move.trend:
+            return moved_box(box, {move.axes[0]: below})
+        return {at + count * (at in move.axes): region for at, region in box.items()}
+
+    before, after = _restricted(subject, move.before, dict), _restricted(subject, move.after, moved)
+    if not (before.rules and after.rules):
+        return
+    sign = direction.sign * (move.trend or 1)
+    ours, theirs = (
+        list(map(tuple, (sign * _risks(direction, [*each.rules])).tolist()))
+        for each in (before, after)
+    )
+    alike = members_by(theirs)
+    for low, high in before.pairs(after, lambda place: ~alike[ours[place]]):
+        if any(map(gt, ours[low], theirs[high])) and (area := before.shared(low, after, high)):
+            box = {at: region for at, region in area.sample.items() if at < count}
+            yield (before.rules[low], after.rules[high]), box
+
+
+def _restricted(subject: Subject, within: Box, change: Callable[[Box], Box]) -> RuleList:
+    table, rules, ranks = subject.rules, [], []
+    allowed = {at: region & subject.inputs[at].domain for at, region in within.items()}
+    for rule, rank in zip(table.rules, table.ranks, strict=True) if all(allowed.values()) else ():
+        if (box := meet(rule.box, allowed)) and all((box := change(box)).values()):
+            rules.append(rule._replace(box=box))
+            ranks.append(rank)
+    return RuleList(rules, ranks, subject.inputs * 2)
+
+
+def _risks(direction: Direction, rules: list[Rule]) -> Floats:
+    outcomes = np.array([rule.outcome.values[direction.output] for rule in rules])
+    chances = np.array([rule.outcome.probabilities[direction.output] for rule in rules])
+    return direction.risks(outcomes, chances)

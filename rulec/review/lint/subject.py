@@ -1,5 +1,6 @@
 """The model or rule table that is being checked."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 from rulec.evaluate import Evaluator
@@ -8,15 +9,18 @@ from rulec.ir import Box, Model, Policy, Rule
 from rulec.layouts.listing import list_rules, with_distinct_rules
 from rulec.passes.declared import cuts_of
 from rulec.passes.paths import cuts_by_input
-from rulec.review.examples import Example, Examples
-from rulec.review.rule_list import RuleList
+from rulec.review.examples import Example, Examples, withheld
+from rulec.review.rule_list import RuleList, read_inputs
 
 
 class Subject:
     """A table with a gap or an overlap has a document and no model."""
 
-    def __init__(self, model: Model | None, document: Document | None) -> None:
-        self.model, self.document = model, document
+    def __init__(
+        self, model: Model | None, document: Document | None, private: Collection[str] = ()
+    ) -> None:
+        """`private` names the inputs whose categories were read from the user's rows."""
+        self.model, self.document, self._private = model, document, private
         self.policy: Policy | None = document.policy if document else None
         if model and model.single_tree and not document:
             self.model, self.policy = with_distinct_rules(model), list_rules(model)
@@ -40,6 +44,10 @@ class Subject:
         return [rule for table in self.policy.tables for rule in table.rules] if self.policy else []
 
     @cached_property
+    def read(self) -> frozenset[int]:
+        return read_inputs(self.model or self.head, self.policy)
+
+    @cached_property
     def cuts(self) -> dict[int, set[float]]:
         if self.model and not self.policy:
             return cuts_by_input(self.model)
@@ -58,7 +66,11 @@ class Subject:
     def example(self, box: Box) -> Example | None:
         """None if no row was found that gives the derived inputs such values."""
         (row,), (found,) = self.examples.inside([box])
-        return self.examples.example(row, box or None) if found else None
+        shown = box or {index: self.inputs[index].domain for index in self.read}
+        return self.shown(self.examples.example(row, shown)) if found else None
+
+    def shown(self, example: Example) -> Example:
+        return withheld(example, self._private)
 
     def line(self, kind: str, name: str) -> int | None:
         found = self.document.named.get((kind, name)) if self.document else None
