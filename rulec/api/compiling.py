@@ -40,6 +40,8 @@ def compile(
 def _compiled(
     loaded: LoadedModel, target: str, name: str | None, data: Table, options: Mapping[str, Any]
 ) -> Files:
+    if data is not None:
+        loaded.check_data(data)
     if "data" in find_target(str(target)).options.model_fields:
         options = {**options, "data": data}
     name = loaded.name if name is None else str(name)

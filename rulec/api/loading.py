@@ -9,10 +9,13 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rulec import guard
 from rulec.errors import RulecError, located
+from rulec.evaluate.missing import check_missing
 from rulec.evaluate.predictor import Predictor
-from rulec.evaluate.rows import Table, as_frame
+from rulec.evaluate.rows import Table, as_frame, check_types, select
 from rulec.evaluate.source import Source
 from rulec.files import PathLike, real_path
 from rulec.formats.model_writer import dump_model, fingerprint
@@ -25,6 +28,7 @@ from rulec.guard.kinds import kind_of, kind_written_by
 from rulec.guard.tables import table_checksum
 from rulec.importers import import_file, import_object
 from rulec.ir import Model, Policy
+from rulec.passes.flatten import Floats
 from rulec.passes.unread import read_inputs, without_unread_categories
 from rulec.targets import emit
 from rulec.targets.rules.text import write_policy
@@ -79,6 +83,25 @@ class LoadedModel(Predictor):
     def policy(self) -> Policy | None:
         """The rule table that it was read from."""
         return self.document.policy if self.document else None
+
+    def check_data(self, table: Table) -> None:
+        """Refuse a table for which the source library would give other answers."""
+        try:
+            frame = select(table, self.ir.features)
+        except RulecError:  # It may hold only some columns, to name their categories.
+            return
+        check_types(frame, self.ir)
+        self._check_missing(frame)
+
+    def encode(self, table: Table) -> Floats:
+        rows = super().encode(table)
+        if self.source and self.source.missing_values and np.isnan(rows).any():
+            self._check_missing(table)
+        return rows
+
+    def _check_missing(self, table: Table) -> None:
+        if self.source and self.source.missing_values and hasattr(table, "shape"):
+            check_missing(select(table, self.ir.features), self.ir, self.source)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, or a rule table or its view if the name ends as one does."""
@@ -147,8 +170,9 @@ def without_cycle_collection() -> Iterator[None]:
 def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
     """Read a fitted estimator, a pipeline, a booster, or the file at a path.
 
-    `data` supplies what a library did not save: CatBoost's category names, and which of LightGBM's
-    columns were categories. `trust` allows a file that can run code, such as a pickle.
+    `data` supplies what a library did not save: the types of a pipeline's columns, CatBoost's
+    category names, and which of LightGBM's columns were categories. `trust` allows a file that can
+    run code, such as a pickle.
     """
     if isinstance(model, LoadedModel):
         return model

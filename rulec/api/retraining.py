@@ -42,7 +42,7 @@ def refit(model: Any, data: Table, label: Any = None, sample_weight: Any = None)
     from rulec.trainers.refit import refit_tree
     from rulec.trainers.refit_table import refit_policy
 
-    old, frame = load(model), as_frame(data)
+    old, frame = load(model, data=data), as_frame(data)
     if label is None or isinstance(label, str):
         label = frame.iloc[:, find_columns(list(frame), [label or old.ir.outputs[0].name])[0]]
     labels = check_labelled(frame, label)[2]

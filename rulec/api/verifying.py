@@ -1,17 +1,24 @@
 """`rulec.verify`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rulec.api.loading import LoadedModel, load
-from rulec.evaluate.rows import Table, as_frame
+from rulec.errors import RulecError
+from rulec.evaluate.rows import Table, as_frame, check_types
 from rulec.files import PathLike, using_the_system
 from rulec.runners.sql.servers import by_dialect
-from rulec.verification.report import Report
+from rulec.verification.report import Report, Status
 from rulec.verification.verifier import Found, Progress, Verifier, find_targets
 
 Databases = str | Sequence[str] | None
+
+_TYPES_MATTER = (
+    "This model's thresholds depend on the types of its columns, such as float32, "
+    "so give compile and verify data of the same types."
+)
 
 
 def verify(
@@ -45,4 +52,20 @@ def verify_targets(
         progress,
     )
     with using_the_system():
-        return verifier.verify(found)
+        report = verifier.verify(found)
+    return _with_column_types(report, model, rows)
+
+
+def _with_column_types(report: Report, model: LoadedModel, rows: Table) -> Report:
+    """Files that were folded for other types never agree, even if none of these rows shows it."""
+    try:
+        if rows is not None:
+            check_types(rows, model.ir)
+    except RulecError as error:
+        if not any(each.status is Status.DIFFERS for each in report.results):
+            raise
+        return replace(report, notes=(*report.notes, f"Note that {error}."))
+    is_off = any(each.status in (Status.DIFFERS, Status.STALE) for each in report.results)
+    if is_off and model.source and any(each.column_type for each in model.ir.features):
+        return replace(report, notes=(*report.notes, _TYPES_MATTER))
+    return report

@@ -23,7 +23,8 @@ def refit(
     from rulec.api.loading import check_destination
 
     check_destination(output, data, is_new=False)
-    model, table = api.load(path, trust=trust), read_data(data, encoding)
+    table = read_data(data, encoding)
+    model = api.load(path, data=table.categories(), trust=trust)
     rows, labels = table.for_model(model.ir), table.outcomes(label, model.ir.outputs[0])
     weights = table.weights(weight)
     with located(f"{path} on {data}"):

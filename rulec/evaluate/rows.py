@@ -14,7 +14,7 @@ from rulec.errors import RulecError, located
 from rulec.evaluate.dtypes import check_dtypes
 from rulec.ir import Feature, Label, Model
 from rulec.passes.columns import find_columns
-from rulec.passes.dtypes import from_array, untyped
+from rulec.passes.dtypes import declare, from_array, untyped
 from rulec.passes.flatten import Floats
 
 Table = Any
@@ -167,7 +167,7 @@ def decode(rows: Floats, features: Sequence[Feature]) -> pd.DataFrame:
         columns[feature.name] = (
             _texts(values, places) if feature.is_text else np.array([*values, np.nan])[places]
         )
-    return pd.DataFrame(columns)
+    return declare(pd.DataFrame(columns), {})
 
 
 def unseen_value(feature: Feature) -> str | float:

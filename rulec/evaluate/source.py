@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Source:
     """What the library accepts in each feature, even one that the model does not use."""
     slack: float = 0.0
     """How far off the library itself is, where it cannot read its own file exactly."""
+    missing_values: Mapping[int, float | None] = field(default_factory=dict)
+    """For the features in which it tells None from NaN, the one that it takes for missing."""
 
     def accepts(self, rows: Floats) -> Flags:
         accepted = np.ones(len(rows), dtype=np.bool_)

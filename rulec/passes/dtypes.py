@@ -25,6 +25,11 @@ def declare(frame: pd.DataFrame, dtypes: Mapping[Any, str | None]) -> pd.DataFra
     return frame
 
 
+def typed_like(frame: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Declare that `frame` stands for columns of the same types as `other`, in the same order."""
+    return declare(frame, dict(zip(frame.columns, dtypes_of(other), strict=True)))
+
+
 def is_declared(frame: pd.DataFrame) -> bool:
     return _DECLARED in frame.attrs
 

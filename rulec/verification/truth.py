@@ -11,7 +11,7 @@ from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.source import Source
-from rulec.passes.dtypes import declare, dtypes_of, is_declared
+from rulec.passes.dtypes import is_declared, typed_like
 from rulec.passes.flatten import Flags, Floats
 
 
@@ -59,7 +59,7 @@ def _as_typed(source: Source, given: pd.DataFrame, normal: pd.DataFrame) -> Answ
     if not is_declared(given):
         with suppress(Exception):
             return source.answer(given, True)
-    return source.answer(declare(normal, dict(zip(normal, dtypes_of(given), strict=True))), False)
+    return source.answer(typed_like(normal, given), False)
 
 
 def _merged(answers: Answers, where: Flags, others: Answers, slack: float) -> Answers:

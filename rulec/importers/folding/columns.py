@@ -45,6 +45,10 @@ class Raw:
     markers: dict[Label, None] = field(default_factory=dict)
     """Values that an imputer takes for missing."""
     accepted: Numbers = ~Numbers(())
+    accepted_if_narrow: Numbers = ~Numbers(())
+    """What the library can be asked about, when the column has a narrow type."""
+    missing_values: list[float | None] = field(default_factory=list)
+    """None or NaN, for each step that takes only the one for missing."""
     cast: Cast = lambda column: column
     """From a normal column to what the library wants."""
     column_type: ColumnType | None = None

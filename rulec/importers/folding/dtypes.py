@@ -65,7 +65,9 @@ class Typing:
 def sample(typings: Sequence[Typing], *, with_missing: bool = False) -> pd.DataFrame:
     """A row of ones in these types, to ask a step what type it gives."""
     columns = {
-        dtype: pd.Series([np.nan if with_missing and is_nullable(dtype) else 1.0]).astype(dtype)
+        dtype: pd.Series([np.nan if with_missing and is_nullable(dtype) else 1.0]).astype(
+            pd.api.types.pandas_dtype(dtype)
+        )
         for dtype in {each.dtype for each in typings}
     }
     return pd.DataFrame({place: columns[each.dtype] for place, each in enumerate(typings)})

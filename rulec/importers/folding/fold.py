@@ -58,6 +58,11 @@ class Folding:
                 by_test.update(zip(by_test, moved, strict=True))
         self.domains = tuple(self._domain(index, raw) for index, raw in enumerate(raws))
         """What the library accepts in each feature."""
+        self.missing_values = {
+            index: raw.missing_values[0]
+            for index, raw in enumerate(raws)
+            if raw.missing_values and self.features[index].is_text
+        }
 
     def _decide(self, raw: Raw, sets: Sequence[Numbers]) -> tuple[Feature, list[float]]:
         """The feature; and for a category, a number for each code, the unseen one included."""
@@ -87,6 +92,7 @@ class Folding:
             kind = rounding.dtype
             limits = np.finfo(kind) if kind in FLOATS else np.iinfo(kind.replace("bool", "uint8"))
             ends = float(limits.min), 1.0 if kind == "bool" else float(limits.max)
+            accepted &= raw.accepted_if_narrow
             accepted = accepted if self._samples[index] else rounding.pull([accepted])[0]
             accepted &= Numbers((ends,), kind in FLOATS or is_nullable(raw.narrow_dtype))
         return self._region(index, accepted)

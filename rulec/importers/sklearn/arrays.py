@@ -12,8 +12,9 @@ from sklearn.utils import check_array
 from rulec.errors import RulecError
 from rulec.importers.folding.columns import Column
 from rulec.importers.folding.dtypes import Typing, sample
+from rulec.importers.folding.maps import PRESENT
 from rulec.importers.source import quietly
-from rulec.ir.dtypes import DOUBLE, dtype_name
+from rulec.ir.dtypes import DOUBLE, NARROW, dtype_name
 
 
 def as_one_array(convert: Callable[[Any], Any], columns: Sequence[Column]) -> Typing:
@@ -34,8 +35,14 @@ def as_one_array(convert: Callable[[Any], Any], columns: Sequence[Column]) -> Ty
     return Typing.joined(typings, dtype_name(dtype))
 
 
-def stacked(blocks: Sequence[Sequence[Column]], is_sparse: bool) -> Typing:
-    """The type of the matrix in which a `ColumnTransformer` or `FeatureUnion` joins its parts."""
+def stacked(blocks: Sequence[Sequence[Column]], is_sparse: bool, takes_na: bool) -> Typing:
+    """The type of the matrix in which a `ColumnTransformer` or `FeatureUnion` joins its parts.
+
+    The first refuses pandas' NA. The second may hand it on, to a step that refuses it.
+    """
+    for column in (each for block in blocks for each in block):
+        if column.typing.dtype != NARROW.get(column.typing.dtype, DOUBLE):
+            column.raw.accepted_if_narrow &= column.pull([PRESENT])[0]
     typings = [[each.typing for each in block] for block in blocks if block]
     joined = replace(Typing.joined((e for part in typings for e in part), DOUBLE), is_stacked=True)
     if not typings or any(each.dtype == DOUBLE for part in typings for each in part):
@@ -47,7 +54,7 @@ def stacked(blocks: Sequence[Sequence[Column]], is_sparse: bool) -> Typing:
         return dtype_name(np.hstack(parts).dtype)
 
     usual = dtype(with_missing=False)
-    is_unsteady = joined.is_unsteady or usual != dtype(with_missing=True)
+    is_unsteady = joined.is_unsteady or (takes_na and usual != dtype(with_missing=True))
     return replace(joined, dtype=usual, is_unsteady=is_unsteady)
 
 

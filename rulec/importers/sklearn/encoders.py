@@ -96,6 +96,8 @@ def _binarizer_cut(step: Any, dtype: str, width: int) -> float:
 def _missing_marker(categories: Sequence[Any], column: Column) -> Any:
     """An encoder tells None from NaN, and a target has only one missing value."""
     markers = [each for each in categories if pd.isna(each)]
+    if markers and column.is_direct:
+        column.raw.missing_values.append(None if markers[0] is None else math.nan)
     if not any(each is None for each in markers):
         return markers[0] if markers else math.nan
     if len(markers) > 1 or any(isinstance(each, Replace | Fill) for each in column.maps):

@@ -60,6 +60,8 @@ def _marker(step: Any, columns: Sequence[Column], typing: Typing, into: Assembly
         marker = marker if marker == own else own
     for column in columns:
         column.require(or_missing(FINITE, pd.isna(marker)))
+        if column.is_direct and pd.isna(marker):
+            column.raw.missing_values.append(None if marker is None else math.nan)
         if column.is_direct and marker is None:
             column.raw.cast = as_none
         elif column.is_direct and not pd.isna(marker):

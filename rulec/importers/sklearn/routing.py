@@ -60,7 +60,7 @@ def _joined(step: Any, parts: Sequence[Table], is_sparse: bool, into: Assembly) 
     for part, columns in zip(parts, blocks, strict=True):
         made += columns if part.sparse else map(Column.made_sparse, columns)
     if not gives_frames(step):
-        typing = stacked(blocks, is_sparse)
+        typing = stacked(blocks, is_sparse, takes_na=hasattr(step, "transformer_list"))
         made = [each.typed(typing) for each in made]
     return Table(tuple(made), is_sparse)
 
