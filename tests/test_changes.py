@@ -26,7 +26,7 @@ def table(folder, condition, kind="number"):
     [
         ("x <= 9.1999998", "number", 12.5, "x falls to 9.1999998"),
         ("x <= 9.199999809265137", "number", 12.5, "x falls to 9.199999"),
-        ("x >= 9.200000190734863", "number", 1.5, "x rises to 9.200001"),
+        ("x >= 9.200000190734863", "number", 1.5, "x rises above 9.200001"),
         ("x > 1234567.25", "number", 1.5, "x rises above 1234567.25"),
         ("9.19999971 <= x <= 9.1999997212345678", "number", 12.5, "x falls to 9.19999972"),
         ("x <= 9.1999998", "decimal(1)", 12.5, "x falls to 9.1"),

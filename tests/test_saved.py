@@ -41,3 +41,9 @@ def test_recipe_version_1(tmp_path):
     done = command("build", SAVED / "recipe-1.toml", "-o", tmp_path, "--strict")
     assert done.returncode == 0, done.stderr
     assert "'J' -- Type of work" in (tmp_path / "sql-sqlite/saved.sql").read_text()
+
+
+def test_model_version_2_with_the_bands_of_its_score():
+    model = rulec.load(SAVED / "model-2-bands.json")
+    assert sum(model.ir.training.bands.rows) == 301
+    assert rulec.report(model, ROWS).drift.baseline == "training"

@@ -89,10 +89,12 @@ def report(
     label: Any = None,
     positive: Any = None,
     costs: Mapping[Any, float | str] | None = None,
+    population: Table = None,
 ) -> Handbook:
     """The handbook of a model, with figures from `data`.
 
     `costs` are what it costs to misjudge a row of each class; by default, those of training.
+    `population` is the rows to measure drift from, for a model that keeps nothing of its own.
     """
     from rulec.audit.handbook import write_handbook
 
@@ -100,9 +102,9 @@ def report(
     audited = _audited(loaded, data, recipe, label, positive)
     if not len(audited.rows):
         raise RulecError("a report needs rows")
-    return write_handbook(
-        audited, costs, partial(_retrained, loaded) if loaded.ir.training else None
-    )
+    retrain = partial(_retrained, loaded) if loaded.ir.training else None
+    baseline = None if population is None else loaded.encode(population)
+    return write_handbook(audited, costs, retrain, baseline)
 
 
 @without_cycle_collection()

@@ -13,6 +13,7 @@ from rulec.api.train_options import TrainOptions
 from rulec.errors import RulecError, located
 from rulec.evaluate.adverse import NO_ADVERSE, Assumed, assume_adverse, needs_adverse
 from rulec.evaluate.answers import positions
+from rulec.evaluate.bands import bands_of, scores_of
 from rulec.evaluate.tallies import find_class
 from rulec.formats.data import Data
 from rulec.formats.notation import label
@@ -29,6 +30,7 @@ from rulec.trainers.unusable import unusable
 _MOST_CLASSES = 20
 """A column of whole numbers with more values than this is a quantity."""
 _MANY_RARE = 20
+_FEWEST_FOR_BANDS = 50
 
 
 @dataclass(frozen=True)
@@ -186,10 +188,15 @@ def _noted(
     labels: "pd.Series[Any]",
     held: Flags,
 ) -> LoadedModel:
-    """Add what tells which of these rows were held out."""
+    """Add what tells which of these rows were held out, and how an ensemble scored them."""
     assert model.ir.training
     classes = model.ir.outputs[0].classes
     outcomes = positions(labels, classes) if classes else labels.to_numpy(np.float64)
-    checksum = split_checksum(model.ir, model.encode(features), outcomes, held)
+    checksum = split_checksum(model.ir, rows := model.encode(features), outcomes, held)
     note = replace(model.ir.training, checksum=checksum, holdout=options.holdout, seed=options.seed)
+    if not model.ir.single_tree:
+        # An ensemble is too sure of its own rows, so any other rows would seem to have drifted.
+        answers = model.evaluator.answers(rows[held if held.sum() >= _FEWEST_FOR_BANDS else ~held])
+        scores = scores_of(answers, output := model.ir.outputs[0])[answers.valid]
+        note = replace(note, bands=bands_of(scores, np.ones(len(scores), dtype=np.int64), output))
     return LoadedModel(replace(model.ir, training=note), model.source)

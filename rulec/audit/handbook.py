@@ -18,6 +18,7 @@ from rulec.formats.words import Brief, counted
 from rulec.ir import Candidate, Label, Leaf
 from rulec.pages.blocks import Page
 from rulec.pages.presented import Presented
+from rulec.passes.flatten import Floats
 from rulec.passes.paths import branches
 from rulec.review.lint import Findings, check
 
@@ -78,7 +79,10 @@ class Handbook(Presented):
 
 
 def write_handbook(
-    audited: Audited, costs: Mapping[Any, float | str] | None, retrain: Retrain | None
+    audited: Audited,
+    costs: Mapping[Any, float | str] | None,
+    retrain: Retrain | None,
+    population: Floats | None,
 ) -> Handbook:
     judged_on, where = rows_to_judge(audited, outline := Outline(audited))
     importance = weigh_inputs(audited, outline, where, retrain)
@@ -98,7 +102,7 @@ def write_handbook(
         rules=list(_rules(audited)),
         importance=importance,
         splits=sorted(_contests(outline), key=lambda each: (each.depth, -each.rows)),
-        drift=measure_drift(outline, where),
+        drift=measure_drift(outline, where, population),
         lint=check(
             audited.subject, name, audited.frame, audited.label, positive, (), {}, _THIN_RULE
         ),

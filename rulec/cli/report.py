@@ -5,7 +5,7 @@ from typer import Option
 
 from rulec.cli import console
 from rulec.cli.console import present, progress
-from rulec.cli.inputs import check_document, context_of, load_with_rows, read_data
+from rulec.cli.inputs import check_document, context_of, load_with_rows, read_data, read_population
 from rulec.cli.options import (
     Costs,
     Document,
@@ -13,6 +13,7 @@ from rulec.cli.options import (
     Font,
     Label,
     ModelPath,
+    Population,
     Positive,
     RecipePath,
     Trust,
@@ -29,6 +30,7 @@ def report(
     ] = None,
     output: Document = None,
     recipe: RecipePath = None,
+    population: Population = None,
     label: Label = None,
     positive: Positive = None,
     costs: Costs = None,
@@ -48,8 +50,21 @@ def report(
     with progress() as report_progress:
         report_progress("Measuring")
         model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
+        # The recipe's rows, compared with themselves, would always seem stable.
+        is_recipes = context.data is not None and context.data.resolve() == data.resolve()
+        basis = (
+            None
+            if is_recipes and not population
+            else read_population(population, encoding, context)
+        )
         found = rulec.report(
-            model, rows, recipe=context.glossary, label=label, positive=positive, costs=prices
+            model,
+            rows,
+            recipe=context.glossary,
+            label=label,
+            positive=positive,
+            costs=prices,
+            population=basis.for_model(model.ir) if basis else None,
         )
     present(found, output, "text", font)
 

@@ -11,6 +11,7 @@ from rulec.formats import model_schema as schema
 from rulec.formats.parser import parse_formula
 from rulec.formats.schema import checked
 from rulec.ir import (
+    Bands,
     Candidate,
     CategorySplit,
     ColumnType,
@@ -77,7 +78,15 @@ def _training(entry: schema.TrainingEntry) -> Training:
         entry["holdout"],
         entry["seed"],
         tuple(entry["costs"]),
+        _bands(entry["bands"]) if "bands" in entry else None,
     )
+
+
+def _bands(entry: schema.BandsEntry) -> Bands:
+    edges, rows = entry["edges"], entry["rows"]
+    if len(rows) != len(edges) + 1 or edges != sorted(edges) or not 0 < sum(rows) < 2**53:
+        raise RulecError("training: bands needs ascending edges, and a count of rows for each band")
+    return Bands(tuple(edges), tuple(rows))
 
 
 def _expr(text: str) -> Expr:

@@ -1,4 +1,4 @@
-"""The shape of a model file. Version 2 adds a feature's `dtype` and `step`."""
+"""The shape of a model file. Version 2 adds a feature's `dtype` and `step`, and `bands`."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -102,6 +102,12 @@ class EnsembleEntry(TypedDict):
 
 
 @_strict
+class BandsEntry(TypedDict):
+    edges: list[float]
+    rows: list[NonNegativeInt]
+
+
+@_strict
 class TrainingEntry(TypedDict):
     algorithm: Literal["cart", "c45", "id3", "forest", "boosting"]
     settings: dict[str, JsonValue]
@@ -109,6 +115,7 @@ class TrainingEntry(TypedDict):
     holdout: Annotated[float, Field(ge=0, lt=1)]
     seed: Annotated[int, Field(ge=0, lt=2**32)]
     costs: list[float]
+    bands: NotRequired[BandsEntry]
 
 
 class Header(TypedDict):

@@ -35,10 +35,11 @@ def _document(model: Model, *, notes: bool) -> Entry:
         return {k: v for k, v in entry.items() if v is not None and (notes or k not in _NOTES)}
 
     features = [kept(_feature(feature)) for feature in model.features]
+    training = kept(asdict(model.training)) if notes and model.training else {}
     return {
         "format": FORMAT,
         # The lowest version that holds all that is written, so that notes move no fingerprint.
-        "version": 2 if any("dtype" in each for each in features) else 1,
+        "version": 2 if "bands" in training or any("dtype" in each for each in features) else 1,
         "features": features,
         "derived": _formulas(model.derived),
         "outputs": [kept(_output(output)) for output in model.outputs],
@@ -46,7 +47,7 @@ def _document(model: Model, *, notes: bool) -> Entry:
         "scores": [_spell(score) for score in model.scores],
         "formulas": _formulas(model.formulas),
         "precision": model.precision,
-        **({"training": asdict(model.training)} if notes and model.training else {}),
+        **({"training": training} if training else {}),
         "ensembles": [
             {
                 "sums": ensemble.sums,

@@ -2,7 +2,17 @@
 
 from rulec.ir.dtypes import ColumnType
 from rulec.ir.formula import Call, Expr, Formula, Name, call
-from rulec.ir.model import Ensemble, Feature, Label, Model, Output, Precision, Training, Unseen
+from rulec.ir.model import (
+    Bands,
+    Ensemble,
+    Feature,
+    Label,
+    Model,
+    Output,
+    Precision,
+    Training,
+    Unseen,
+)
 from rulec.ir.policy import Outcome, Policy, Rule, RuleTable
 from rulec.ir.region import Box, Categories, Numbers, Region
 from rulec.ir.tree import (
@@ -19,6 +29,7 @@ from rulec.ir.tree import (
 from rulec.ir.validate import validate
 
 __all__ = [
+    "Bands",
     "Box",
     "Call",
     "Candidate",

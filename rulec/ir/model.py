@@ -127,6 +127,14 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Bands:
+    """Some rows, counted by their score. A band ends at its edge, and the last has none."""
+
+    edges: tuple[float, ...]
+    rows: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Training:
     """How one of rulec's trainers made a model, so that a report can do it again."""
 
@@ -134,11 +142,13 @@ class Training:
     settings: Mapping[str, Any]
     """The parameters that shape its trees, where they are not the defaults."""
     checksum: int
-    """Of the labels, with those held out. It tells the same rows when they come again."""
+    """Of the rows, with those held out. It tells the same rows when they come again."""
     holdout: float = 0.0
     seed: int = 0
     costs: tuple[float, ...] = ()
     """Of misjudging a row of each class."""
+    bands: Bands | None = None
+    """For an ensemble, whose leaves' counts do not tell how its score was spread."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """What speaks for or against a model: importance, splits, drift and checks."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from rulec.audit.drift import RuleDrift
 from rulec.audit.importance import FOLDS, Spread
 from rulec.audit.sections.part import BLUE_BAR, Part, left_out
 from rulec.audit.sections.quality import decimal
+from rulec.evaluate.bands import has_score
 from rulec.formats.words import figure, listed, percent
 from rulec.ir import Candidate
 from rulec.pages.blocks import (
@@ -18,9 +19,6 @@ from rulec.pages.blocks import (
     Table,
     numbers,
 )
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_INPUTS, _MOST_SPLITS, _MOST_DRIFTS, _MOST_FINDINGS = 60, 15, 20, 20
 
@@ -107,32 +105,50 @@ class Evidence(Part):
         yield Heading("Drift")
         if (drift := self.book.drift) is None:
             yield Paragraph(
-                "The model does not count its training rows, so there is nothing to compare with."
+                "Drift was not measured: the model does not keep how its training rows were "
+                "scored. Give those rows with --population to compare with them."
             )
             return
-        worst = sorted(drift.rules, key=lambda each: (-len(each.moved), -each.psi))[:_MOST_DRIFTS]
-        rules, text = (
-            worst if len(drift.rules) > _MOST_DRIFTS else drift.rules,
-            self.audited.rate_text,
+        output, before = (
+            self.audited.output,
+            f"in {'training' if drift.baseline == 'training' else 'the population'}",
         )
+        if not has_score(output):
+            score, bands = "Outcome", list(map(str, output.classes))
+        else:
+            score = f"Probability of {output.classes[1]}" if output.classes else "Predicted value"
+            bands = [f"up to {figure(each.high)}" for each in drift.bands[:-1]]
+            bands.append("higher" if bands else "any")
         yield Paragraph(
-            f"The {self.judged} are compared with those of training, over the "
-            f"{'rules' if self.outline.decides else 'leaves of the first tree'}. The population "
-            f"stability index is {decimal(drift.psi)}, of which chance alone would give about "
-            f"{decimal(drift.by_chance)}: {drift.verdict}."
+            f"The {self.judged} are compared with those {before}, by their {score[0].lower()}"
+            f"{score[1:]}. The population stability index is {decimal(drift.psi)}, of which chance "
+            f"alone would give about {decimal(drift.by_chance)}: {drift.verdict}."
         )
         yield Table(
             [
-                Column("Rule" if self.outline.decides else "Leaf", [each.rule for each in rules]),
+                Column(score, bands),
+                numbers(f"Share {before}", [percent(each.trained_share) for each in drift.bands]),
+                numbers("Share now", [percent(each.share) for each in drift.bands]),
+                numbers("Part of the index", [decimal(each.psi) for each in drift.bands]),
+            ]
+        )
+        if drift.rules:
+            yield from self._rule_drifts(drift.rules)
+
+    def _rule_drifts(self, every: list[RuleDrift]) -> Iterator[Block]:
+        worst = sorted(every, key=lambda each: (-len(each.moved), -each.psi))[:_MOST_DRIFTS]
+        rules, text = worst if len(every) > _MOST_DRIFTS else every, self.audited.rate_text
+        yield Table(
+            [
+                Column("Rule", [each.rule for each in rules]),
                 numbers("Coverage in training", [percent(each.trained_share) for each in rules]),
                 numbers("Coverage now", [percent(each.share) for each in rules]),
                 numbers(f"{self.rate} in training", [text(each.trained_rate) for each in rules]),
                 numbers(f"{self.rate} now", [text(each.rate) for each in rules]),
-                numbers("Part of the index", [decimal(each.psi) for each in rules]),
                 Column("Moved beyond chance", [listed(each.moved) for each in rules]),
             ]
         )
-        yield from left_out(drift.rules, rules, "that moved less")
+        yield from left_out(every, rules, "that moved less")
 
     def lint(self) -> Iterator[Block]:
         yield Heading("Checks")

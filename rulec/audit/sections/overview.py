@@ -1,7 +1,6 @@
 """A report's first page."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rulec.audit.quality import Classification
 from rulec.audit.sections.part import Part
@@ -13,9 +12,6 @@ from rulec.pages.blocks import (
     Heading,
     Paragraph,
 )
-
-if TYPE_CHECKING:
-    pass
 
 _ALGORITHMS = {"cart": "CART", "c45": "C4.5", "id3": "ID3"}
 
