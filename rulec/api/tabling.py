@@ -30,19 +30,21 @@ def table(
     types: Mapping[str, str] | None = None,
     outcomes_only: bool = False,
     first_match: bool = False,
+    positive: Any = None,
 ) -> LoadedModel:
     """The model as a simplified rule table, to save and edit.
 
     With `previous`, it takes the place of that table's model, whose knock-outs, comments,
     declarations and ids are kept; `data` then helps to tell which rule is which. `types` declares
-    inputs to be `integer` or `decimal(N)`.
+    inputs to be `integer` or `decimal(N)`. `positive` is the model's adverse class, for a
+    table that has other words for the classes.
     """
     loaded = load(model, data=data)
     policy = loaded.document.policy if loaded.document else list_rules(loaded.public_ir)
     earlier = None if previous is None else as_table(load(previous))
     if earlier and earlier.document:
         with located("the new model"):
-            policy = succeed(earlier.document, policy)
+            policy = succeed(earlier.document, policy, positive)
         before = earlier.document.policy
         outcomes_only |= earlier.ir.is_classifier and not earlier.ir.probabilities
         first_match |= before.tables[-1].first_match

@@ -75,6 +75,7 @@ def table(
             types=pairs(types or [], "--type"),
             outcomes_only=outcomes_only,
             first_match=first_match,
+            positive=positive,
         )
     options: dict[str, Any] = {}
     if rows and format is not Format.RULES:

@@ -36,10 +36,8 @@ def in_words_of(old: Model, new: Model, positive: Any) -> Output | None:
     was, now = adverse_of(before, positive), adverse_of(after, positive)
     spellings = {label_key(each): each for each in after.classes}
     if len(ours) == len(theirs) == 2 and was is not None and now is not None:
-        (one,), (other,) = ours - {was}, theirs - {now}
-        if was == now and label_key(one) != label_key(other) and tone(f"{one}") != tone(f"{other}"):
-            return None  # From approve to refer is another outcome, and not another word.
-        names = {was: now, one: other}
+        if not (names := paired(ours, was, theirs, now)):
+            return None
     elif len(ours) == len(spellings) and set(map(label_key, ours)) == set(spellings):
         names = {each: spellings[label_key(each)] for each in ours}
     elif ours & theirs and len(ours) + len(theirs) > 4 and (was == now or None in (was, now)):
@@ -51,6 +49,17 @@ def in_words_of(old: Model, new: Model, positive: Any) -> Output | None:
         classes=tuple(names[each] for each in before.classes),
         positive=None if was is None else names[was],
     )
+
+
+def paired(ours: set[Label], was: Label, theirs: set[Label], now: Label) -> dict[Label, Label]:
+    """Their name for each of our two classes, given the adverse ones.
+
+    It is empty if only the other class differs, and not just in its word: `accept` is `approve`
+    by another name, but `refer` is another outcome.
+    """
+    (one,), (other,) = ours - {was}, theirs - {now}
+    is_other_outcome = was == now and tone(str(one)) != tone(str(other))
+    return {} if is_other_outcome else {was: now, one: other}
 
 
 def _unmatched(old: Output, new: Output) -> RulecError:

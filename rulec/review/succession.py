@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from rulec.errors import RulecError
 from rulec.evaluate.adverse import with_adverse
@@ -12,10 +13,14 @@ from rulec.ir.formula import names_in, needed
 from rulec.ir.model import as_labels
 from rulec.passes.columns import loosely
 from rulec.passes.transfer import Transfer, with_classes
+from rulec.review.classes import adverse_of, paired
 
 
-def succeed(previous: Document, new: Policy) -> Policy:
-    """`new`, over inputs and classes that also serve the knock-outs of `previous`."""
+def succeed(previous: Document, new: Policy, positive: Any = None) -> Policy:
+    """`new`, over inputs and classes that also serve the knock-outs of `previous`.
+
+    `positive` is the adverse class of whichever names none, where their classes differ.
+    """
     if new.knockouts:
         raise RulecError(
             "has knock-outs of its own, so it cannot take the place of a table's model"
@@ -47,7 +52,8 @@ def succeed(previous: Document, new: Policy) -> Policy:
     tables = [replace(each, rules=transfer.rules(each.rules)) for each in new.tables]
     if not (new.is_ensemble or previous.policy.is_ensemble):
         tables = [replace(tables[0], name=previous.policy.tables[-1].name)]
-    return _with_outputs(_in_own_words(Policy(head, tuple(tables)), previous.policy), old.outputs)
+    renamed = _in_own_words(Policy(head, tuple(tables)), previous.policy, positive)
+    return _with_outputs(renamed, old.outputs)
 
 
 def _spelled_in_knockouts(previous: Document) -> dict[str, str]:
@@ -93,19 +99,32 @@ def _derived(kept: Sequence[Formula], new: Sequence[Formula]) -> tuple[Formula, 
     return tuple(Formula(*each) for each in formulas.items())
 
 
-def _in_own_words(policy: Policy, earlier: Policy) -> Policy:
+def _in_own_words(policy: Policy, earlier: Policy, positive: Any) -> Policy:
     """Where the table has other words for two classes, the adverse ones pair up."""
     old, (new, *others) = earlier.head.outputs[0], policy.head.outputs
-    if others or len(new.classes) != 2 or None in (old.positive, new.positive):
+    ours, theirs = set(old.classes), set(new.classes)
+    if others or len(theirs) != 2 or theirs <= ours or ours <= theirs:
         return policy
+    was, now = adverse_of(old, positive), adverse_of(new, positive)
+    if now is None:
+        raise RulecError(f"{_other_classes(new, old)}; name its adverse class with --positive")
+    if was is None:
+        raise RulecError(
+            f"{_other_classes(new, old)}; name the table's adverse class, by adding "
+            "`, positive CLASS` after the classes in its output line"
+        )
     said = {old.classes[int(r.outcome.values[0])] for t in earlier.deciding[-1:] for r in t.rules}
-    favourable = (set(old.classes) if len(old.classes) == 2 else said) - {old.positive}
-    if len(favourable) != 1 or not set(old.classes).isdisjoint(new.classes):
+    own = ours if len(ours) == 2 else said | {was}
+    if len(own) != 2 or not (names := paired(theirs, now, own, was)):
         return policy
-    (other,) = favourable
-    classes = as_labels(old.positive if each == new.positive else other for each in new.classes)
-    output = replace(new, classes=classes, positive=old.positive)
+    classes = as_labels(names[each] for each in new.classes)
+    output = replace(with_adverse(new, now), classes=classes, positive=was)
     return replace(policy, head=replace(policy.head, outputs=(output,)))
+
+
+def _other_classes(new: Output, old: Output) -> str:
+    now, was = (", ".join(map(label, each.classes)) or "numbers" for each in (new, old))
+    return f"gives {now}, and the table gives {was}"
 
 
 def _with_outputs(policy: Policy, earlier: Sequence[Output]) -> Policy:
@@ -119,15 +138,12 @@ def _with_outputs(policy: Policy, earlier: Sequence[Output]) -> Policy:
     (old,), (new,) = earlier, policy.head.outputs
     ours, theirs = set(old.classes), set(new.classes)
     if bool(ours) != bool(theirs) or (ours - theirs and theirs - ours):
-        was, now = (", ".join(map(label, each.classes)) or "numbers" for each in (old, new))
-        raise RulecError(
-            f"gives {now}, and the table gives {was}; "
-            "train on its outcomes, or name a positive class in both"
-        )
+        raise RulecError(f"{_other_classes(new, old)}; train it on the table's outcomes")
     if ours:
         order = new.classes + old.classes if policy.is_ensemble else old.classes + new.classes
         policy = with_classes(policy, tuple(dict.fromkeys(order)))
     positive = new.positive if old.positive is None else old.positive
+    old = with_adverse(old, positive)
     if new.positive is None:
         new = with_adverse(new, positive)
     if new.positive not in (None, positive) and (new.cutoff is not None or new.directions):
