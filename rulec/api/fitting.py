@@ -110,7 +110,10 @@ def _fit_ensemble(
     named = replace(output, value=found.value, probabilities=found.probabilities, cutoff=cutoff)
     model = replace(
         imported.ir,
-        features=imported.ir.features[: len(features)],
+        features=tuple(
+            replace(theirs, range=own.range)
+            for theirs, own in zip(imported.ir.features, features, strict=False)
+        ),
         derived=derived,
         outputs=(named,),
         training=describe(algorithm, given, output, groups),
