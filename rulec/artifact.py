@@ -1,15 +1,16 @@
 """Generated files, and the manifest that tells `verify` how to call them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from rulec.errors import located
+from rulec.errors import RulecError, located
 from rulec.files import PathLike, read_text, reading
 from rulec.formats.glossary import Glossary
+from rulec.formats.interface import Interface
 from rulec.formats.inventory import Inventory
 from rulec.formats.schema import checked
 from rulec.guard import Batch
@@ -76,7 +77,11 @@ class Manifest(Inventory):
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
+    file_fingerprint: str | None = None
+    """The one that the files carry, if it is not the model's `fingerprint`."""
     signature: Signature
+    interface: Interface | None = None
+    """For a target that is called with positions or codes, what the next build must keep."""
     fixed_point: FixedPoint | None = None
     reasons: ReasonsBasis | None = None
 
@@ -97,6 +102,10 @@ class Files(Mapping[str, bytes]):
     """What was chosen for the user."""
     warnings: tuple[str, ...] = ()
     """Where the options keep part of the model out of reach."""
+    changes: tuple[str, ...] = ()
+    """What would mean something else to callers of the earlier build, and was not accepted."""
+    recompile: "Callable[[Path], Files] | None" = field(default=None, compare=False)
+    """For files that were compiled before their folder was known: see `for_folder`."""
     sources: tuple[Path, ...] = ()
     """The model's own files, which `write` does not replace."""
 
@@ -112,6 +121,10 @@ class Files(Mapping[str, bytes]):
     def __repr__(self) -> str:
         return f"<Files {self.manifest.title}: {', '.join(self)}>"
 
+    def for_folder(self, folder: PathLike) -> "Files":
+        """The files that keep the interface of those which they would replace in `folder`."""
+        return self.recompile(Path(folder)) if self.recompile else self
+
     def placed(self, folder: PathLike) -> dict[Path, bytes]:
         """Everything that `write` writes."""
         manifest = self.manifest
@@ -121,7 +134,9 @@ class Files(Mapping[str, bytes]):
 
     def write(self, folder: PathLike) -> list[Path]:
         """Write the files, and remove those of an earlier build that this one does not have."""
-        placed = self.add_to(batch := Batch(self.sources), Path(folder))
+        files = self.for_folder(folder)
+        refuse_changes({Path(folder): files})
+        placed = files.add_to(batch := Batch(self.sources), Path(folder))
         batch.commit()
         return placed
 
@@ -135,9 +150,26 @@ class Files(Mapping[str, bytes]):
         Git may have changed their line endings, which does not count.
         """
         found = []
-        for path, content in self.placed(folder).items():
+        for path, content in self.for_folder(folder).placed(folder).items():
             with reading(path):
                 on_disk = path.read_bytes() if path.exists() else None
             if on_disk is None or content not in (on_disk, on_disk.replace(b"\r\n", b"\n")):
                 found.append(path)
         return found + obsolete_files(Path(folder), self.manifest)
+
+
+def refuse_changes(compiled: Mapping[Path, Files]) -> None:
+    """Stop if any of the files, by their folders, would mislead the callers of earlier ones."""
+    lines = []
+    for folder, files in compiled.items():
+        if files.changes:
+            lines.append(
+                f"{folder}: the interface of the {files.manifest.title} files would change:"
+            )
+            lines += [f"  - {change}" for change in files.changes]
+    if lines:
+        advice = (
+            "Nothing was written. Update the code that calls them, and run this once with "
+            "--accept-interface (in Python, accept_interface=True)."
+        )
+        raise RulecError("\n".join([*lines, advice]))

@@ -27,6 +27,7 @@ class Recipe(Glossary):
     train: TrainOptions | None = None
     output: Path = Path("build")
     templates: Path | None = None
+    interface_from: Path | None = None
     targets: dict[str, dict[str, Any]] = Field(min_length=1)
 
     @model_validator(mode="after")

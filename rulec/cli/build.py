@@ -5,7 +5,7 @@ import typer
 
 from rulec.cli.console import progress, show_near_categories, show_removed, show_warnings
 from rulec.cli.inputs import load_with_rows, read_data
-from rulec.cli.options import Database, Trust
+from rulec.cli.options import AcceptInterface, Database, InterfaceFrom, Trust
 from rulec.errors import located
 
 
@@ -22,12 +22,15 @@ def build(
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail if a target's toolchain is missing.")
     ] = False,
+    interface_from: InterfaceFrom = None,
+    accept_interface: AcceptInterface = False,
     database: Database = None,
     trust: Trust = False,
 ) -> None:
     """Train or import a model, compile each target and verify each, as a recipe says."""
-    from rulec.api.compiling import compile_targets
+    from rulec.api.compiling import Keeping, compile_targets
     from rulec.api.verifying import verify_targets
+    from rulec.artifact import refuse_changes
     from rulec.cli.summaries import exit_status, show_report, show_training
     from rulec.formats.glossary import find_recipe
     from rulec.formats.model_writer import dump_model
@@ -38,6 +41,8 @@ def build(
 
     recipe = read_recipe(path := find_recipe(place))
     folder, training = output or path.parent / recipe.output, None
+    earlier = interface_from or (recipe.interface_from and path.parent / recipe.interface_from)
+    keeping = Keeping(earlier, accept_interface)
     with progress() as report_progress:
         data, source = (each and path.parent / each for each in (recipe.data, recipe.model))
         table = read_data(data, recipe.encoding)
@@ -55,8 +60,9 @@ def build(
         with located(path), overridden_by(recipe.templates and path.parent / recipe.templates):
             recipe.glossary.check_inputs(model.ir)
             compiled = compile_targets(
-                model, recipe.name, recipe.targets, rows, folder, recipe.glossary
+                model, recipe.name, recipe.targets, rows, folder, recipe.glossary, keeping
             )
+        refuse_changes(compiled)
         batch = Batch([path, data, source])
         manifests = [at / files.manifest.file_name for at, files in compiled.items()]
         models = {f"{recipe.name}.json": dump_model(model.public_ir).encode()} if training else {}

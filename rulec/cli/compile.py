@@ -8,7 +8,9 @@ from typer import Option
 from rulec.cli.console import Exit, show_removed, show_warnings
 from rulec.cli.inputs import context_of, load_with_rows, read_data
 from rulec.cli.options import (
+    AcceptInterface,
     Encoding,
+    InterfaceFrom,
     Label,
     ModelPath,
     Positive,
@@ -55,6 +57,8 @@ def compile(
         Path | None,
         Option(metavar="FOLDER", help="A folder of templates that replace rulec's own."),
     ] = None,
+    interface_from: InterfaceFrom = None,
+    accept_interface: AcceptInterface = False,
     table: SqlTable = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="sql: a column to pass through.")
@@ -106,7 +110,8 @@ def compile(
     trust: Trust = False,
 ) -> None:
     """Write a model's files for each target."""
-    from rulec.api.compiling import compile_targets
+    from rulec.api.compiling import Keeping, compile_targets
+    from rulec.artifact import refuse_changes
     from rulec.guard import Batch
     from rulec.render import overridden_by
 
@@ -147,15 +152,22 @@ def compile(
         "positive": positive,
     }
     shares = _share_out(given(options), targets)
+    keeping = Keeping(interface_from, accept_interface)
     with overridden_by(templates):
         compiled = compile_targets(
-            model, name, shares, rows, output, context.glossary if context else None
+            model, name, shares, rows, output, context.glossary if context else None, keeping
         )
     if check:
         stale = [each for folder, files in compiled.items() for each in files.stale(folder)]
         lines = [f"{each} is not current." for each in stale]
+        lines += [
+            f"{folder}: compiling would change the interface. {change}"
+            for folder, files in compiled.items()
+            for change in (files.changes if stale else ())
+        ]
         print("\n".join(lines) or f"The files in {output} are current.")
         raise typer.Exit(Exit.FINDING if stale else Exit.OK)
+    refuse_changes(compiled)
     batch = Batch([path, data, recipe])
     for folder, files in compiled.items():
         files.add_to(batch, folder)

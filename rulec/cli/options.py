@@ -40,6 +40,18 @@ RecipePath = Annotated[
         show_default="the recipe that names MODEL",
     ),
 ]
+AcceptInterface = Annotated[
+    bool,
+    Option("--accept-interface", help="Write the files even if their callers must be changed."),
+]
+InterfaceFrom = Annotated[
+    Path | None,
+    Option(
+        metavar="FOLDER",
+        help="An earlier build whose input order, codes and scales are kept.",
+        show_default="the files being replaced",
+    ),
+]
 WithReasons = Annotated[bool, Option("--reasons", help="Add the codes of a decline's reasons.")]
 Population = Annotated[
     Path | None,

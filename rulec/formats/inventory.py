@@ -13,6 +13,10 @@ from rulec.formats.checksums import code_checksum, file_checksum, table_crc
 MANIFEST_SUFFIX = ".rulec.json"
 
 
+def manifest_name(name: str, target: str) -> str:
+    return f"{name}.{target}{MANIFEST_SUFFIX}"
+
+
 class Checksums(BaseModel):
     """Of one file, as it was written."""
 
@@ -45,7 +49,7 @@ class Inventory(BaseModel):
     @property
     def file_name(self) -> str:
         """That of the manifest itself."""
-        return f"{self.name}.{self.target}{MANIFEST_SUFFIX}"
+        return manifest_name(self.name, self.target)
 
     @property
     def title(self) -> str:

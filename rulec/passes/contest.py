@@ -1,9 +1,9 @@
 """Recognising the usual shapes of a classifier's formulas: a largest score, and a softmax."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from rulec.ir import Call, Expr, Model, Name
+from rulec.ir import Call, Expr, Model, Name, call
 
 _SATURATED = 30.0
 """Past this size of its argument, a sigmoid is within 1e-13 of its end."""
@@ -24,12 +24,27 @@ def find_contest(model: Model) -> Contest | None:
     match defined(model.outputs[0].value, formulas):
         case Call("argmax", scores) if len(scores) > 1:
             return Contest(scores, tuple(range(len(scores))))
+        case Call("if", args) if contest := _renumbered_argmax(args, formulas):
+            return contest
         case Call("if", (test, float(then), float(otherwise))):
             match defined(test, formulas):
                 case Call("<" | ">" as op, pair):
                     return Contest(pair if op == "<" else pair[::-1], (int(otherwise), int(then)))
                 case Call(">=" | "<=" as op, pair):
                     return Contest(pair if op == ">=" else pair[::-1], (int(then), int(otherwise)))
+    return None
+
+
+def _renumbered_argmax(args: Sequence[Expr], formulas: Mapping[str, Expr]) -> Contest | None:
+    """The operands of `if(w == 0, 2, w == 1, 0, 1)`, where `w` is an argmax."""
+    tests, values = args[:-1:2], (*args[1::2], args[-1])
+    classes = tuple(int(each) for each in values if isinstance(each, float))
+    match tests[0]:
+        case Call("==", (winner, _)) if len(classes) == len(values):
+            match defined(winner, formulas):
+                case Call("argmax", scores) if len(scores) == len(classes):
+                    in_turn = tuple(call("==", winner, place) for place in range(len(tests)))
+                    return Contest(scores, classes) if tuple(tests) == in_turn else None
     return None
 
 

@@ -55,6 +55,10 @@ class Grid:
     floats: bool = False
     """Whether `q` counts the float32 values in order, from zero. The axes then play no part."""
 
+    @property
+    def type_name(self) -> str:
+        return "float32" if self.floats else f"{'' if self.signed else 'u'}int{self.bits}"
+
     @cached_property
     def limits(self) -> Run:
         """The ends of the integer type."""

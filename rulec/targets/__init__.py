@@ -1,16 +1,20 @@
 """From a model to files. Each target is a module with a `TARGET`, and a row in this table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from rulec.artifact import Files
 from rulec.errors import RulecError, located, unknown
+from rulec.formats.interface import Interface
 from rulec.formats.names import check_model_name
 from rulec.formats.rules.document import Document
 from rulec.formats.schema import checked
 from rulec.ir import Model
+from rulec.passes.unread import read_inputs
 from rulec.plugins import find_part
-from rulec.targets.target import Job, Target
+from rulec.targets.interface.keep import keep, without_unread_categories
+from rulec.targets.target import Exposes, Job, Target
 
 TARGETS = {
     "rules": "rulec.targets.rules:TARGET",
@@ -42,7 +46,9 @@ def emit(
     fingerprint: str,
     given: Mapping[str, Any],
     document: Document | None = None,
+    earlier: Callable[[], Interface | None] = lambda: None,
 ) -> Files:
+    """`earlier` finds the interface to keep. It is called only if the target has one."""
     target, (kind, _, dialect) = find_target(title), title.partition(":")
     check_model_name(name)
     with located(f"target {title}"):
@@ -56,4 +62,31 @@ def emit(
                 raise unknown("option", option, target.options.model_fields)
         with checked():
             parsed = target.options(**options)
-        return target.emit(Job(kind, model, name, fingerprint, document), parsed)
+        job = Job(kind, model, name, fingerprint, document, model, fingerprint)
+        if (exposes := target.exposes(parsed)) is Exposes.NOTHING:
+            return target.emit(job, parsed)
+        job, notes = _keeping(job, earlier(), exposes, bool(given.get("reasons")))
+        files = target.emit(job, parsed)
+        return replace(files, notes=(*notes, *files.notes))
+
+
+def _keeping(
+    job: Job, earlier: Interface | None, exposes: Exposes, has_reasons: bool
+) -> tuple[Job, list[str]]:
+    """The job, with its model arranged to fit the earlier interface; and notes on that."""
+    # A knock-out that never decides can still be given as a reason.
+    model, policy = job.model, job.document.policy if has_reasons and job.document else None
+    used = model.used_inputs | read_inputs(model, policy)
+    read = frozenset(model.inputs[index].name for index in used)
+    earlier = earlier and without_unread_categories(earlier, read)
+    kept = keep(model, earlier, read, coded=exposes is Exposes.CODES)
+    job = replace(job, model=kept.model, earlier=earlier, read=read).exposing(kept.interface)
+    if (order := _order(kept.model)) != _order(model):
+        job = job.depending_on(order)
+    return job, kept.notes
+
+
+def _order(model: Model) -> list[object]:
+    """All that an arrangement can change."""
+    inputs = [(each.name, each.categories, each.category_numbers) for each in model.features]
+    return [inputs, [(each.name, each.classes) for each in model.outputs]]

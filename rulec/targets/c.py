@@ -1,19 +1,17 @@
 """C99 on doubles: a header and a source file."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from rulec.artifact import Files
-from rulec.attribution.lowering import reasons_model
-from rulec.attribution.reasons import Reasons
-from rulec.ir import Model
 from rulec.ir.formula import operations
 from rulec.layouts.tabulate import prepare
 from rulec.render import render
 from rulec.search.branches import Branches
 from rulec.search.walks import ValueWalks
 from rulec.targets.c_literals import LITERALS, hexadecimal, string
-from rulec.targets.curly import Constants, CurlyNotation, Plan, comment_on
-from rulec.targets.target import Job, ReasonOptions, Target
+from rulec.targets.curly import Constants, CurlyNotation, Plan, class_remarks, comment_on
+from rulec.targets.target import Exposes, Job, ReasonOptions, Target
 
 _BATCH_BYTES, _SPARE_BYTES = 34 << 10, 2 << 10
 """The stack for the rows that a batch holds at a time, and for what a compiler spills."""
@@ -49,17 +47,16 @@ class _Notation(CurlyNotation):
 
 
 def _emit(job: Job, options: ReasonOptions) -> Files:
-    reasons = job.reasons(options)
-    contents, constants = _sources(job.model, job.name, job.fingerprint, reasons)
-    if reasons:
-        contents |= _sources(reasons_model(reasons), f"{job.name}_reasons", job.fingerprint)[0]
-    return job.files(contents, reasons=reasons, constants=constants.public)
+    job = job.with_reasons(options)
+    contents, constants = _sources(job)
+    if job.reasons:
+        name, model = f"{job.name}_reasons", job.reasons.model
+        contents |= _sources(replace(job, name=name, model=model, reasons=None, interface=None))[0]
+    return job.files(contents, constants=constants.public)
 
 
-def _sources(
-    model: Model, name: str, fingerprint: str, reasons: Reasons | None = None
-) -> tuple[dict[str, bytes], Constants]:
-    model = prepare(model)
+def _sources(job: Job) -> tuple[dict[str, bytes], Constants]:
+    model, name = prepare(job.model), job.name
     constants = Constants(model, f"{name.upper()}_", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
     helpers = {"*": "product", "min": "smaller", "max": "larger", "nonzero": "nonzero"}
     functions = {op: f"{name}_{helper}({{}})" for op, helper in helpers.items()}
@@ -68,7 +65,7 @@ def _sources(
     results = model.results
     used = operations(model.formulas, results) | operations((), [v for _, v in model.derived])
     words = sorted(
-        (index, str(category).encode(), code)
+        (index, str(category).encode(), int(feature.category_numbers[code]))
         for index, feature in enumerate(model.features)
         if feature.is_text
         for category, code in feature.codes.items()
@@ -76,8 +73,10 @@ def _sources(
     view = {
         "name": name,
         "NAME": name.upper(),
-        "fingerprint": fingerprint,
-        "reasons": reasons,
+        "fingerprint": job.fingerprint,
+        "interface": job.interface,
+        "class_remarks": class_remarks(job.interface, constants),
+        "reasons": job.reasons,
         "comment": comment_on,
         "model": model,
         "constants": constants,
@@ -95,4 +94,4 @@ def _sources(
     return contents, constants
 
 
-TARGET = Target(ReasonOptions, _emit)
+TARGET = Target(ReasonOptions, _emit, lambda _: Exposes.CODES)

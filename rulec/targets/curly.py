@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from rulec.formats.interface import Interface
 from rulec.formats.names import Names, snake
 from rulec.formats.notation import Comparison, Notation, label, word
 from rulec.formats.words import visible
@@ -13,6 +14,7 @@ from rulec.ir import Categories, Expr, Feature, Model, Region
 from rulec.ir.formula import needed
 from rulec.layouts.branches import Choice, is_readable, nest
 from rulec.layouts.tabulate import leaf_summary
+from rulec.passes.arrange import codebook
 from rulec.passes.flatten import Flat, Floats, flatten
 from rulec.search.plan import Tables, plan_tables
 
@@ -76,19 +78,45 @@ class Constants:
             for owner in [[snake(output.name, "output")] if len(model.outputs) > 1 else []]
             for place, each in enumerate(output.classes)
         ]
-        self.categories = {
-            feature.name: [
-                Constant(claim("category", stem, snake(each, code)), code, comment(label(each)))
-                for code, each in enumerate(feature.categories)
-            ]
-            for stem, feature in zip(stems, model.inputs, strict=True)
-            if feature.categories
-        }
+        self.categories: dict[str, list[Constant]] = {}
+        """By feature, in the order of its categories."""
+        self.retired: dict[str, list[Constant]] = {}
+        """The categories that only an earlier model knew. Their codes are now unseen values."""
+        for stem, feature in zip(stems, model.inputs, strict=True):
+            named = {}
+            for place, (each, number) in enumerate(codebook(feature).items()):
+                code = int(number) if feature.is_text else place
+                remark = comment(label(each)) + ("" if each in feature.codes else ": retired")
+                named[each] = Constant(claim("category", stem, snake(each, code)), code, remark)
+            if feature.categories:
+                self.categories[feature.name] = [named.pop(each) for each in feature.categories]
+                self.retired[feature.name] = list(named.values())
 
     @property
     def public(self) -> dict[str, object]:
         """The places of features and classes, for a runner to check."""
         return {each.name: each.value for each in (*self.features, *self.classes)}
+
+
+def class_remarks(interface: Interface | None, constants: Constants) -> list[str]:
+    """Comments on classes that are retired, or whose labels could be taken for their indexes."""
+    outputs = interface.outputs if interface else ()
+    classes = [(each, each in output.retired) for output in outputs for each in output.classes]
+    named = list(zip(constants.classes, classes, strict=False))
+    remarks = []
+    unlike = [(c, each) for c, (each, _) in named if not isinstance(each, str) and each != c.value]
+    if unlike:
+        constant, each = unlike[0]
+        remarks += [
+            "A prediction is a class's index, not its label: compare it with these constants.",
+            f"The label {label(each)} has the index {constant.value}. "
+            "A prediction of -1 is never a class: it means no answer.",
+        ]
+    return remarks + [
+        f"{constant.name} is retired, and is never predicted."
+        for constant, (_, is_retired) in named
+        if is_retired
+    ]
 
 
 class CurlyNotation(Notation):

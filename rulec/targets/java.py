@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import accumulate, chain, groupby
 from typing import Annotated
 
@@ -9,15 +10,13 @@ import numpy as np
 from pydantic import AfterValidator
 
 from rulec.artifact import Files
-from rulec.attribution.lowering import reasons_model
-from rulec.attribution.reasons import Reasons
 from rulec.errors import RulecError
 from rulec.formats.names import Names, pascal
 from rulec.ir import Feature, Label, Model
 from rulec.layouts.tabulate import prepare
 from rulec.render import render
-from rulec.targets.curly import Constant, Constants, CurlyNotation, Plan, comment_on
-from rulec.targets.target import Job, ReasonOptions, Target
+from rulec.targets.curly import Constant, Constants, CurlyNotation, Plan, class_remarks, comment_on
+from rulec.targets.target import Exposes, Job, ReasonOptions, Target
 
 _KEYWORDS = frozenset(
     """_ abstract assert boolean break byte case catch char class const continue default
@@ -113,17 +112,14 @@ def _parts(plan: Plan) -> list[list[Constant]]:
 def _emit(job: Job, options: JavaOptions) -> Files:
     if len(job.model.features) > _MOST_FEATURES:
         raise RulecError(f"a Java class has room for {_MOST_FEATURES:,} features; use the target c")
-    name, reasons = pascal(job.name), job.reasons(options)
-    classes = {name: (job.model, reasons)}
-    if reasons:
-        classes[f"{name}Reasons"] = reasons_model(reasons), None
-    sources = {
-        f"{each}.java": _source(prepare(model), each, options.package, job.fingerprint, own)
-        for each, (model, own) in classes.items()
-    }
+    job, name = job.with_reasons(options), pascal(job.name)
+    classes = {name: job}
+    if job.reasons:
+        ranking = replace(job, model=job.reasons.model, reasons=None, interface=None)
+        classes[f"{name}Reasons"] = ranking
+    sources = {f"{each}.java": _source(own, each, options.package) for each, own in classes.items()}
     return job.files(
         sources,
-        reasons=reasons,
         java_class=".".join(filter(None, (options.package, name))),
         fields=_fields(job.model),
         constants=_named(job.model).public,
@@ -139,17 +135,20 @@ def _fields(model: Model) -> list[str]:
     return [names.claim(_field(each, index)) for index, each in enumerate(model.features)]
 
 
-def _source(
-    model: Model, name: str, package: str | None, fingerprint: str, reasons: Reasons | None
-) -> bytes:
+def _source(job: Job, name: str, package: str | None) -> bytes:
+    model = prepare(job.model)
     place_of = {each.name: place for place, each in enumerate(model.features)}
     plan = Plan(model, _Notation(constants := _named(model), _FUNCTIONS))
     source = render(
         "java/class.java.j2",
         name=name,
         package=package,
-        fingerprint=fingerprint,
-        reasons=reasons,
+        fingerprint=job.fingerprint,
+        class_remarks=class_remarks(job.interface, constants),
+        text_codes=[
+            int(n) for each in model.features if each.is_text for n in each.category_numbers
+        ],
+        reasons=job.reasons,
         comment=comment_on,
         model=model,
         constants=constants,
@@ -165,4 +164,4 @@ def _source(
     return _ascii(source)
 
 
-TARGET = Target(JavaOptions, _emit)
+TARGET = Target(JavaOptions, _emit, lambda _: Exposes.CODES)

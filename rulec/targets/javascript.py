@@ -8,7 +8,7 @@ from rulec.errors import RulecError
 from rulec.ir import Feature, Label
 from rulec.render import render
 from rulec.targets.script import Script, ScriptNotation
-from rulec.targets.target import Job, Options, Target
+from rulec.targets.target import Exposes, Job, Options, Target
 
 
 class _Notation(ScriptNotation):
@@ -47,4 +47,4 @@ def _emit(job: Job, _: Options) -> Files:
     return job.files({f"{job.name}.{end}": content for end, content in files.items()})
 
 
-TARGET = Target(Options, _emit)
+TARGET = Target(Options, _emit, lambda _: Exposes.POSITIONS)

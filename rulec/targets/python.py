@@ -9,7 +9,7 @@ from rulec.errors import RulecError
 from rulec.ir import Feature, Label
 from rulec.render import render
 from rulec.targets.script import Script, ScriptNotation
-from rulec.targets.target import Job, Options, Target
+from rulec.targets.target import Exposes, Job, Options, Target
 
 
 class _Notation(ScriptNotation):
@@ -45,4 +45,4 @@ def _emit(job: Job, _: Options) -> Files:
     return job.files({f"{job.name}.py": source})
 
 
-TARGET = Target(Options, _emit)
+TARGET = Target(Options, _emit, lambda _: Exposes.POSITIONS)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rulec.artifact import Manifest, Signature
+from rulec.artifact import Manifest
 from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
 from rulec.errors import MissingToolError, RulecError
@@ -27,6 +27,7 @@ from rulec.runners import RUNNERS, VIEWS, Run, find_runner
 from rulec.runners.c_fixed import Simulated
 from rulec.verification.probes import Prober
 from rulec.verification.report import Report, Result, Status
+from rulec.verification.translation import Translation
 from rulec.verification.trial import Trial
 
 Progress = Callable[[str], None]
@@ -55,10 +56,6 @@ def find_targets(folder: Path) -> Found:
                 f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
             )
     return [(path.parent, Manifest.read(path)) for path in paths]
-
-
-def _grid(manifest: Manifest) -> Grid | None:
-    return manifest.fixed_point.grid if manifest.fixed_point else None
 
 
 def _with_edits(result: Result, manifest: Manifest) -> Result:
@@ -150,10 +147,9 @@ class Verifier:
         result = Result(manifest.title, folder, Status.DIFFERS)
         if manifest.target in VIEWS:
             return replace(result, status=Status.STALE, notes=(_STALE,))
-        own, theirs = Signature.of(self.evaluator.model), manifest.signature
-        for part in ("features", "text_features", "classes"):
-            if getattr(own, part) != getattr(theirs, part):
-                return replace(result, notes=(f"Their {part.replace('_', ' ')} differ.", _STALE))
+        theirs = manifest.signature
+        if part := Translation(self.evaluator.model, manifest).difference:
+            return replace(result, notes=(f"Their {part} differ.", _STALE))
         prober, trial = self._trial(manifest, ours)
         self.progress(f"Running {manifest.title} on {len(trial.rows):,} rows")
         try:
@@ -198,9 +194,9 @@ class Verifier:
 
     def _trial(self, manifest: Manifest, ours: Sequence[Manifest]) -> tuple[Prober, Trial]:
         """All targets on one grid share their rows, so that the library is asked only once."""
-        if (grid := _grid(manifest)) not in self._trials:
+        if (grid := self._grid(manifest)) not in self._trials:
             self.progress("Deriving probe rows")
-            sharing = [each for each in (manifest, *ours) if _grid(each) == grid]
+            sharing = [each for each in (manifest, *ours) if self._grid(each) == grid]
             bases = {
                 m.reasons.model_dump_json(): m.reasons for m in sharing if m.reasons and m in ours
             }
@@ -214,7 +210,11 @@ class Verifier:
         prober, trial = self._trials[grid]
         return prober, trial if manifest.target in _WITH_TABLES else trial.without_bulk()
 
+    def _grid(self, manifest: Manifest) -> Grid | None:
+        return Translation(self.evaluator.model, manifest).grid
+
     def _run(self, folder: Path, manifest: Manifest, trial: Trial) -> Answers:
+        translation = Translation(self.evaluator.model, manifest)
         for name in manifest.files:
             if not (folder / name).is_file():
                 raise RulecError(f"{folder / name} is gone; compile again")
@@ -223,13 +223,13 @@ class Verifier:
                 job = Run(
                     manifest,
                     folder,
-                    trial.frame,
+                    translation.frame(trial.frame),
                     Path(scratch),
                     self.databases,
                     len(trial.data_index),
                     trial.bulk,
                 )
-                got = find_runner(manifest.target)(job)
+                got = translation.answers(find_runner(manifest.target)(job))
             except RulecError:
                 raise
             except (LookupError, TypeError, ValueError) as error:

@@ -1,5 +1,7 @@
 """Choosing among the layouts, by what the user optimizes and the flash that there is."""
 
+from copy import copy
+
 from rulec.errors import RulecError
 from rulec.targets.c_fixed import layouts
 from rulec.targets.c_fixed.ensemble_program import EnsembleProgram
@@ -15,8 +17,7 @@ _NEARLY = 1.015
 
 def choose_program(subject: Subject, options: FixedOptions) -> Program:
     """The fastest that is allowed, and that fits."""
-    kind = TreeProgram if subject.model.single_tree else EnsembleProgram
-    programs: list[Program] = [kind(subject, each) for each in _allowed(subject, options)]
+    programs = _programs(subject, options)
     if options.optimize == "size":
         least = min(program.flash for program in programs)
         programs = [program for program in programs if program.flash <= least * _NEARLY]
@@ -29,6 +30,27 @@ def choose_program(subject: Subject, options: FixedOptions) -> Program:
     raise RulecError(
         f"the smallest layout takes up to about {least:,} bytes, {least - budget:,} over the flash "
         f"budget of {budget:,}; use coarser scales, or fewer or smaller trees"
+        + _undecided_hint(subject, options, least)
+    )
+
+
+def _programs(subject: Subject, options: FixedOptions) -> list[Program]:
+    kind = TreeProgram if subject.model.single_tree else EnsembleProgram
+    return [kind(subject, each) for each in _allowed(subject, options)]
+
+
+def _undecided_hint(subject: Subject, options: FixedOptions, least: int) -> str:
+    """A sentence on the option `undecided`, if that would make the header smaller."""
+    if options.undecided or subject.model.single_tree or not subject.model.is_classifier:
+        return ""
+    relaxed = copy(subject)
+    relaxed.may_be_undecided = True
+    programs = _programs(relaxed, options.model_copy(update={"undecided": True}))
+    if (smaller := min(program.flash for program in programs)) >= least:
+        return ""
+    return (
+        ". With the option undecided (--undecided), which reports a near tie and does not settle "
+        f"it, the header takes about {smaller:,} bytes"
     )
 
 

@@ -17,6 +17,7 @@ from rulec.targets.c_fixed.subject import Subject
 from rulec.targets.curly import comment, wrapped
 
 _CANDIDATES, _TEST_ROWS = 512, 12
+WIDE_SCALE = 2**15
 
 
 class SelfTest(Part):
@@ -55,11 +56,16 @@ def _meaning(axis: Axis) -> str:
     return text + (f" {'-' if axis.offset < 0 else '+'} {offset}" if axis.offset != 0 else "")
 
 
+def scale_literal(scale: int) -> str:
+    """A large scale has 64 bits, since `reading * scale` overflows a `long` of 32, as on ARM."""
+    return f"{scale}LL" if scale >= WIDE_SCALE else str(scale)
+
+
 def scale_constants(subject: Subject) -> dict[str, str]:
     """A constant for each scale that is a whole number, and says all there is to say."""
     grid, features, prefix = subject.grid, subject.model.features, f"{subject.name.upper()}_"
     return {
-        prefix + "SCALE_OF_" + constant.name.removeprefix(prefix + "FEATURE_"): integer(
+        prefix + "SCALE_OF_" + constant.name.removeprefix(prefix + "FEATURE_"): scale_literal(
             int(axis.scale)
         )
         for constant, feature, axis in zip(
@@ -73,9 +79,8 @@ def scale_constants(subject: Subject) -> dict[str, str]:
 def checked_values(subject: Subject) -> dict[str, object]:
     """The constants that callers rely on besides places, for a runner to check."""
     model, grid, prefix = subject.model, subject.grid, subject.name.upper()
-    values: dict[str, object] = {
-        each.name: each.value for group in subject.constants.categories.values() for each in group
-    }
+    groups = [*subject.constants.categories.values(), *subject.constants.retired.values()]
+    values: dict[str, object] = {each.name: each.value for group in groups for each in group}
     values |= {each.name: each.value for each in subject.rules}
     values |= scale_constants(subject) | {f"{prefix}_SCORE_SCALE": subject.scales.score}
     if model.is_classifier:

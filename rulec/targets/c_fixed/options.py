@@ -97,3 +97,20 @@ def by_feature(option: str, given: Mapping[Any, Value], model: Model) -> dict[in
         if name not in names:
             raise unknown("feature", name, names)
     return {names.index(name): each for name, each in given.items()}
+
+
+def for_arranged(options: FixedOptions, original: Model, arranged: Model) -> FixedOptions:
+    """The options by name, since a list of values follows the order of the user's own model."""
+    names = {feature.name for feature in arranged.features}
+    if [each.name for each in original.features] == [each.name for each in arranged.features]:
+        return options
+    own = {feature.name for feature in original.features}
+    update = {}
+    for option in ("scale", "gain", "offset", "unit"):
+        given = getattr(options, option)
+        if 0 in given:
+            values = by_feature(option, given, original).items()
+            features = [(original.features[place], value) for place, value in values]
+            given = {each.name: value for each, value in features if not each.categories}
+        update[option] = {key: given[key] for key in given if key in names or key not in own}
+    return options.model_copy(update=update)

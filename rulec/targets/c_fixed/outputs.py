@@ -9,6 +9,7 @@ import numpy as np
 from rulec.errors import RulecError
 from rulec.evaluate.formulas import Scope
 from rulec.evaluate.intervals import INTERVALS, Interval, interval
+from rulec.formats.interface import Integers
 from rulec.ir import Expr, Model
 from rulec.ir.formula import operations
 from rulec.passes.affine import affine_forms
@@ -30,19 +31,37 @@ class Scales(NamedTuple):
     bits: int
 
 
-def choose_scales(model: Model, flat: Flat, given: int | None) -> Scales:
-    """A given scale is for a regressor's values, or else for a classifier's scores."""
+def choose_scales(model: Model, flat: Flat, given: int | None, earlier: Integers | None) -> Scales:
+    """A given scale is for a regressor's values, or else for a classifier's scores.
+
+    Other scales are those of the earlier header, if the results still fit its type.
+    """
     values = () if model.is_classifier else model.predictions
     bounds = [_largest(model, flat, values), _largest(model, flat, model.scores)]
     if not max(bounds) < 2**62:
         raise RulecError("its results may not fit a 64-bit integer; train on a rescaled label")
-    value = (given or _scale(model, flat, values, bounds[0])) if values else 1
-    is_given = given and (not values or model.scores == values)
-    score = given if given and is_given else _scale(model, flat, model.scores, bounds[1])
+    kept_bits = earlier.result_bits if earlier else 32
+
+    def chosen(results: Sequence[Expr], bound: float, kept: int | None) -> int:
+        is_binary = kept is not None and kept.bit_count() == 1
+        room = 2**30 if kept_bits == 32 else 2**62 if is_binary else 2**50
+        return kept if kept and bound * kept < room else _scale(model, flat, results, bound)
+
+    value = (
+        (given or chosen(values, bounds[0], earlier.value_scale if earlier else None))
+        if values
+        else 1
+    )
+    if values and model.scores == values:
+        score = value
+    elif given and not values:
+        score = given
+    else:
+        score = chosen(model.scores, bounds[1], earlier.score_scale if earlier else None)
     largest = max(bounds[0] * value, bounds[1] * score)
     if given and given > 1 and largest > 2**50:
         raise RulecError(f"output_scale {given} is finer than a double at this model's results")
-    return Scales(value, score, 32 if largest < 2**30 else 64)
+    return Scales(value, score, kept_bits if largest < 2**30 else 64)
 
 
 def ends_in_exp(model: Model, results: Sequence[Expr]) -> bool:

@@ -1,17 +1,18 @@
 """Choosing the integer type of the inputs, and what each one's integers stand for."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from rulec.errors import RulecError
-from rulec.ir import Model
+from rulec.ir import Feature, Model
 from rulec.passes.flatten import Floats
 from rulec.passes.grid import EXACT, Axis, Grid
 from rulec.passes.paths import cuts_by_input
 from rulec.targets.c_fixed.options import FixedOptions, by_feature
 
-_TYPES = [(8, False), (8, True), (16, False), (16, True), (32, True), (32, False), (64, True)]
+TYPES = [(8, False), (8, True), (16, False), (16, True), (32, True), (32, False), (64, True)]
 """Bits, and whether signed. A Cortex-M0+ loads a narrow unsigned value in one instruction less."""
 _HEADROOM = 16
 """Without data, an input may be this many times the largest value that the model knows of."""
@@ -26,9 +27,11 @@ def choose_grid(model: Model, options: FixedOptions, data: Floats | None) -> Gri
             raise RulecError("float32 inputs take no scale, gain or offset, and NaN is missing")
         return Grid((Axis(),) * len(model.features), 32, True, True, floats=True)
     reserves = _reserves_missing(model, options.missing, data)
-    types = [each for each in _TYPES if options.input_type in (None, type_name(*each))]
+    types = [
+        each for each in TYPES if options.input_type in (None, Grid((), *each, False).type_name)
+    ]
     room = Grid((), *(types[0] if options.input_type else (32, True)), reserves).present[1] - 1
-    given, cuts = _given_axes(model, options), cuts_by_input(model)
+    given, cuts = given_axes(model, options), cuts_by_input(model)
     formats = {at: each.bits for at, each in by_feature("scale", options.scale, model).items()}
 
     axes, ends, codes, least_bits = [], [0.0], [0], max(formats.values(), default=0)
@@ -41,8 +44,7 @@ def choose_grid(model: Model, options: FixedOptions, data: Floats | None) -> Gri
             axes.append(Axis())
             continue
         if data is None:
-            known = [cut for cut in cuts.get(index, ()) if abs(cut) < 1e30]
-            values, headroom = np.array([*known, *(feature.range or ())]), _HEADROOM
+            values, headroom = known_values(feature, cuts.get(index)), _HEADROOM
             if room < 2**16:  # So few steps are better spent on what is known.
                 headroom = 1 if feature.range else 2
         else:
@@ -72,8 +74,9 @@ def choose_grid(model: Model, options: FixedOptions, data: Floats | None) -> Gri
     )
 
 
-def type_name(bits: int, signed: bool) -> str:
-    return f"{'' if signed else 'u'}int{bits}"
+def known_values(feature: Feature, cuts: Iterable[float] | None) -> Floats:
+    """What a model tells of a number's values: its thresholds, and its range in training."""
+    return np.array([*(cut for cut in cuts or () if abs(cut) < 1e30), *(feature.range or ())])
 
 
 def _reserves_missing(model: Model, asked: bool | None, data: Floats | None) -> bool:
@@ -84,7 +87,7 @@ def _reserves_missing(model: Model, asked: bool | None, data: Floats | None) -> 
     return bool(optional) if data is None else bool(np.isnan(data[:, optional]).any())
 
 
-def _given_axes(model: Model, options: FixedOptions) -> dict[int, Axis]:
+def given_axes(model: Model, options: FixedOptions) -> dict[int, Axis]:
     scales = {at: each.steps for at, each in by_feature("scale", options.scale, model).items()}
     gains = by_feature("gain", options.gain, model)
     offsets = by_feature("offset", options.offset, model)

@@ -1,13 +1,16 @@
 """A model on its grid, with all that is settled before a layout is chosen."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from rulec.errors import RulecError, some
-from rulec.evaluate.rows import encode, training_ranges
+from rulec.evaluate.rows import training_ranges
 from rulec.formats.names import Names, snake
 from rulec.formats.notation import word
 from rulec.ir import Categories, Leaf, Model, Numbers, Region
 from rulec.layouts.tabulate import tabulate
+from rulec.passes.arrange import codebook, with_rule_ids
 from rulec.passes.grid import Grid
 from rulec.passes.lower import lower_formulas
 from rulec.passes.paths import reachable
@@ -16,28 +19,33 @@ from rulec.targets.c_fixed.arithmetic import IntegerNotation
 from rulec.targets.c_fixed.branches import Conditions
 from rulec.targets.c_fixed.columns import integer
 from rulec.targets.c_fixed.forest import Forest
+from rulec.targets.c_fixed.keeping import keep_grid, kept_notes, with_grid_codes
 from rulec.targets.c_fixed.options import FixedOptions
 from rulec.targets.c_fixed.outputs import choose_scales, ends_in_exp
-from rulec.targets.c_fixed.scales import choose_grid
 from rulec.targets.curly import Constant, Constants, Plan, comment
+from rulec.targets.target import Job
 
 
 class Subject:
-    def __init__(self, model: Model, name: str, options: FixedOptions) -> None:
+    def __init__(self, job: Job, options: FixedOptions) -> None:
+        model, name, earlier = job.model, job.name, job.earlier
         refused = {"linear leaves": model.linear_inputs, "derived inputs": model.derived}
         for kind, present in refused.items():
             if present:
                 raise RulecError(f"integer code has no form for {kind}; use the target c")
         self.name, self.may_be_undecided = name, options.undecided
         self._has_output_scale = options.output_scale is not None
-        self._whole = whole = tabulate(model) if model.single_tree else model
-        data = options.data
-        rows = None if data is None else encode(data, model.features, model.unused_features)
+        whole, rows = tabulate(model) if model.single_tree else model, job.rows(options.data)
         if rows is not None and not len(rows):
             raise RulecError("the data has no rows; leave it out, or give the training rows")
         self.ranges = training_ranges(whole, rows)
-        self.grid = choose_grid(whole, options, rows)
-        self.unlowered = drop_unreachable(whole, self.grid.restrict)
+        self.grid, self.causes = keep_grid(whole, options, rows, earlier)
+        self.notes = kept_notes(whole, options, rows, self.grid) if earlier else []
+        features = tuple(with_grid_codes(each, self.grid) for each in whole.features)
+        self._whole = replace(whole, features=features)
+        reachable_part = drop_unreachable(self._whole, self.grid.restrict)
+        self.rule_ids = _rule_ids(reachable_part, earlier.rules if earlier else ())
+        self.unlowered = with_rule_ids(reachable_part, self.rule_ids)
         self.model = lower_formulas(self.unlowered)
 
         self.constants = _constants(self.model, name, self.grid)
@@ -45,7 +53,8 @@ class Subject:
         self.forest = Forest(self.model, self.plan.flat, self.grid)
         missing = f"{name.upper()}_{'MISSING_KEY' if self.grid.floats else 'MISSING'}"
         self.conditions = Conditions(self.model, self.grid, self.constants, missing)
-        self.scales = choose_scales(self.model, self.plan.flat, options.output_scale)
+        integers = earlier.integers if earlier else None
+        self.scales = choose_scales(self.model, self.plan.flat, options.output_scale, integers)
         self.ends_in_exp = ends_in_exp(self.model, self.model.predictions)
         self.result_type = f"{name}_result_t"
         self.prediction_type = "int" if model.is_classifier else self.result_type
@@ -74,11 +83,21 @@ class Subject:
 
     @cached_property
     def rules(self) -> list[Constant]:
+        if not self.model.has_rules:
+            return []
         names, prefix = Names(), f"{self.name.upper()}_RULE_"
         return [
             Constant(names.claim(prefix + snake(each, place).upper()), place, comment(word(each)))
-            for place, each in enumerate(self.plan.flat.rule_ids)
+            for each, place in self.rule_numbers.items()
         ]
+
+    @cached_property
+    def rule_numbers(self) -> dict[str, int]:
+        """A rule has one number, however many leaves it has."""
+        numbers: dict[str, int] = {}
+        for place, each in enumerate(self.rule_ids):
+            numbers.setdefault(each, place)
+        return numbers
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -113,14 +132,26 @@ class Subject:
         )
 
 
+def _rule_ids(model: Model, earlier: tuple[str, ...]) -> tuple[str, ...]:
+    """By number: those of the earlier header, and then the new ones."""
+    leaves = model.single_tree.leaves if model.single_tree else ()
+    own = map(str, model.rule.classes) if model.rule else (leaf.id or "" for leaf in leaves)
+    known = set(earlier)
+    return (*earlier, *(each for each in dict.fromkeys(own) if each not in known))
+
+
 def _constants(model: Model, name: str, grid: Grid) -> Constants:
+    def valued(constants: list[Constant], numbers: Iterable[float]) -> list[Constant]:
+        return [
+            constant._replace(value=f"{float(number)!r}f" if grid.floats else integer(int(number)))
+            for constant, number in zip(constants, numbers, strict=True)
+        ]
+
     constants = Constants(model, f"{name.upper()}_", reserved=["FEATURE_COUNT", "CLASS_COUNT"])
     for feature in model.features:
         if feature.categories:
-            values = [
-                f"{float(grid.value(0, each))!r}f" if grid.floats else integer(each)
-                for each in grid.category_values(feature)
-            ]
-            pairs = zip(constants.categories[feature.name], values, strict=True)
-            constants.categories[feature.name] = [c._replace(value=value) for c, value in pairs]
+            own, retired = constants.categories, constants.retired
+            codes = [code for each, code in codebook(feature).items() if each not in feature.codes]
+            own[feature.name] = valued(own[feature.name], feature.category_numbers)
+            retired[feature.name] = valued(retired[feature.name], codes)
     return constants

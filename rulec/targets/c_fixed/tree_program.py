@@ -79,7 +79,8 @@ class TreeProgram(Program):
 
     @cached_property
     def rule(self) -> Result | None:
-        numbers = np.arange(len(self.subject.forest.flat.leaves))[:, None]
+        number_of = self.subject.rule_numbers
+        numbers = np.array([[number_of[each]] for each in self.subject.forest.flat.rule_ids])
         return Lookup("rule_number", "int32_t", numbers, self._leaf, self.layout)
 
     def result(self, name: str, type: str, results: Sequence[Expr], scale: int) -> Result:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulec.artifact import UNDECIDED
 from rulec.ir import Leaf, Tree
 from rulec.layouts.branches import Choice, outcomes
 from rulec.passes.simplify import merge_leaves
@@ -90,3 +91,8 @@ class Label(Result):
         )
         self.votes, self.exact = votes, exact
         self.open_within = None if exact else votes[-1].vote.open_within
+        classes = tuple(votes[0].classes)
+        self.is_mapped = not votes[0].vote.is_duel and classes != tuple(range(len(classes)))
+        """Whether a vote gives the place of a score, which is not the code of its class."""
+        if self.is_mapped:  # The first two entries are for a vote that cannot tell.
+            self.columns.append(Column("label_code", "int", [UNDECIDED, -1, *classes]))

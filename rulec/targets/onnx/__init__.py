@@ -16,7 +16,7 @@ from rulec.passes.flatten import flatten
 from rulec.targets.onnx.formulas import Formulas
 from rulec.targets.onnx.graph import ML, Graph, tensor
 from rulec.targets.onnx.trees import add_leaves, find_leaves
-from rulec.targets.target import Job, Options, Target
+from rulec.targets.target import Exposes, Job, Options, Target
 
 _OPSETS, _IR_VERSION = {"": 21, ML: 5}, 10
 _ROWS = "rows"
@@ -182,4 +182,4 @@ class _Builder:
         self.outputs.append(helper.make_tensor_value_info(name, kind, [_ROWS, *shape]))
 
 
-TARGET = Target(Options, _emit)
+TARGET = Target(Options, _emit, lambda _: Exposes.POSITIONS)

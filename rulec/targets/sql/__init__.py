@@ -6,7 +6,7 @@ from rulec.artifact import Files, Signature
 from rulec.errors import RulecError
 from rulec.targets.sql.forms import Forms, SqlOptions
 from rulec.targets.sql.select import check_text
-from rulec.targets.target import Job, Target
+from rulec.targets.target import Exposes, Job, Target
 
 _UNUSED = {
     "function": ("table", "keep", "columns"),
@@ -19,7 +19,7 @@ def _emit(job: Job, options: SqlOptions) -> Files:
         if getattr(options, option):
             raise RulecError(f"{option} does not apply to the form {options.form}")
     forms, signature = Forms(job, options), Signature.of(job.model)
-    text = getattr(forms, options.form)()
+    job, text = forms.job, getattr(forms, options.form)()
     check_text(forms.dialect, text)
     if options.form == "expression":
         signature = signature.model_copy(update={"probabilities": 0, "scores": 0, "rules": False})
@@ -36,7 +36,6 @@ def _emit(job: Job, options: SqlOptions) -> Files:
     return job.files(
         {f"{job.name}.sql": f"{header} Fingerprint {job.fingerprint}.\n{text}\n".encode()},
         signature=signature,
-        reasons=forms.reasons,
         dialect=options.dialect,
         table=options.table.split("."),
         keep=list(options.keep),
@@ -46,4 +45,9 @@ def _emit(job: Job, options: SqlOptions) -> Files:
     )
 
 
-TARGET = Target(SqlOptions, _emit)
+def _exposes(options: SqlOptions) -> Exposes:
+    """Only a function takes its inputs by position."""
+    return Exposes.POSITIONS if options.form == "function" else Exposes.NOTHING
+
+
+TARGET = Target(SqlOptions, _emit, _exposes)

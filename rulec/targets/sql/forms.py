@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from rulec.artifact import MOST_REASONS
-from rulec.attribution.lowering import reasons_model
 from rulec.errors import RulecError
-from rulec.evaluate.rows import encode, training_ranges
+from rulec.evaluate.rows import training_ranges
 from rulec.formats.names import Names, snake
 from rulec.ir import Feature, Model
 from rulec.layouts.results import result_columns
 from rulec.layouts.tabulate import prepare
+from rulec.passes.flatten import Floats
 from rulec.targets.sql.dialects import find_dialect
 from rulec.targets.sql.expression import write_expression
 from rulec.targets.sql.inputs import check_names, is_padded, table_columns, table_name
@@ -45,13 +45,15 @@ class Forms:
     """Has a method for each form."""
 
     def __init__(self, job: Job, options: SqlOptions) -> None:
-        self.job, self.options, self.model = job, options, prepare(job.model)
+        self.options, self.model = options, prepare(job.model)
         self.dialect = find_dialect(options.dialect, options.form)
         check_callable(job.name, options.dialect, options.form)
         self.notation, self.quote = SqlNotation(self.dialect), self.dialect.quote
-        self.ranges = _ranges(self.model, options.data) if options.flag_outside else None
-        self.reasons = job.reasons(options)
-        self.ranker = self.reasons and prepare(reasons_model(self.reasons))
+        self.ranges = _ranges(self.model, job.rows(options.data)) if options.flag_outside else None
+        job = job.with_reasons(options)
+        self.job = job if self.ranges is None else job.depending_on(self.ranges)
+        self.reasons = job.reasons
+        self.ranker = prepare(job.reasons.model) if job.reasons else None
         count = MOST_REASONS * options.reasons
         self.layout = result_columns(self.model, self.notation.legal, count)
         if options.form == "expression":
@@ -162,8 +164,7 @@ class Forms:
         return Column(self.quote("results"), [plain(whole.format(", ".join(pairs)))], values)
 
 
-def _ranges(model: Model, data: Any) -> dict[int, tuple[float, float]]:
-    rows = None if data is None else encode(data, model.features, model.unused_features)
+def _ranges(model: Model, rows: Floats | None) -> dict[int, tuple[float, float]]:
     ranges = training_ranges(model, rows)
     for index, feature in enumerate(model.features):
         if (

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from rulec.attribution.reasons import Reasons
 from rulec.formats.words import visible
 from rulec.ir import Expr
 from rulec.layouts.branches import Choice
 from rulec.targets.sql.query import Query
 from rulec.targets.sql.stages import Column, Value
+from rulec.targets.target import CompiledReasons
 
 
 def reason_columns(
-    names: Sequence[str], reasons: Reasons, deciding: Query, ranking: Query
+    names: Sequence[str], reasons: CompiledReasons, deciding: Query, ranking: Query
 ) -> Iterator[Column]:
     """`deciding` is the model's query, and `ranking` that of its reasons' model."""
     notation, pipeline = deciding.notation, deciding.cases.pipeline
