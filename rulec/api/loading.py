@@ -58,6 +58,8 @@ class LoadedModel(Predictor):
         self.source, self.name, self.document = source, name, document
         self.origin = origin or Origin()
         self._is_saved = is_saved or document is not None
+        self.named_by_data = frozenset[str]()
+        """The features whose categories were read from the rows given to `load`."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -189,6 +191,7 @@ def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
     else:
         place, imported = type(model).__name__, import_object(model, frame)
         loaded = LoadedModel(imported.model, imported.source)
+    loaded.named_by_data = imported.named_by_data
     if imported.live and imported.source:
         with located(place):
             _check_against_source(loaded, imported.source)

@@ -111,7 +111,7 @@ def _label_value(given: Any, classes: Sequence[Label]) -> Label:
 
 
 def side_of(model: LoadedModel) -> Side:
-    return Side(model.ir, model.document, model.source)
+    return Side(model.ir, model.document, model.source, model.named_by_data)
 
 
 def lint(
@@ -142,7 +142,7 @@ def subject_of(model: Any, data: Table, trust: bool = False) -> Subject:
         with located(model):
             return Subject(None if any(document.faults()) else document.model(), document)
     loaded = load(model, data=data, trust=trust)
-    return Subject(loaded.ir, loaded.document)
+    return Subject(loaded.ir, loaded.document, loaded.named_by_data)
 
 
 def _check_labels(data: Table, label: Any) -> None:

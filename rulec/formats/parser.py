@@ -104,7 +104,7 @@ def _split_word(text: str, start: str) -> tuple[str, int, set[str]] | None:
         for token in reader.iter_parse():
             whole = _WORD.match(text, token.start_pos or 0)
             if whole and whole[0] != token:
-                return whole[0], whole.start() + 1, reader.accepts()
+                return whole[0], whole.start() + 1, reader.accepts()  # type: ignore[no-untyped-call]
     return None
 
 

@@ -26,6 +26,8 @@ class Imported:
     document: Document | None = None
     """For a rule table, how it is written."""
     live: bool = True
+    named_by_data: frozenset[str] = frozenset()
+    """The features whose categories the model lacked, so that they were read from the rows."""
 
 
 class Replies(NamedTuple):
@@ -67,6 +69,7 @@ class Assembly:
     ) -> None:
         self.inputs, self.data = Inputs(data, dtypes), data
         self.offsets = Offsets(offsets, self.inputs)
+        self.named_by_data: set[str] = set()
         self.formulas: list[Formula] = []
         self.libraries: dict[str, None] = {}
         self.precision: Precision | None = None

@@ -45,12 +45,11 @@ def assemble(
             head = start(assembly := Assembly(convert, data, dtypes, offsets))
         outputs = tuple(decide_on_raw(output, assembly) for output in head.outputs)
         model, folding = assembly.finish(replace(head, outputs=outputs))
-    if not assembly.libraries or (head.reopen and not _succeeds(head.reopen)):
-        return Imported(model)
-    answer = answering(fitted, head, model, assembly)
-    return Imported(
-        model, Source(partial(library_titles, assembly.libraries), answer, folding.domains)
-    )
+    source = None
+    if assembly.libraries and (not head.reopen or _succeeds(head.reopen)):
+        answer = answering(fitted, head, model, assembly)
+        source = Source(partial(library_titles, assembly.libraries), answer, folding.domains)
+    return Imported(model, source, named_by_data=frozenset(assembly.named_by_data))
 
 
 def _succeeds(reopen: Callable[[], Any]) -> bool:

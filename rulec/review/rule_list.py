@@ -5,15 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rulec.ir import Box, Feature, Leaf, Model, Policy, Rule
+from rulec.ir import Box, Feature, Rule
 from rulec.passes.boxes import BoxIndex, Members, meet, places, remainder, trimmed
-
-
-def read_inputs(model: Model, policy: Policy | None) -> frozenset[int]:
-    """The inputs that a tree or a rule tests, even a hidden one, or that are used in arithmetic."""
-    tested = {n.input for tree in model.trees for n in tree.nodes if not isinstance(n, Leaf)}
-    boxes = (rule.box for table in (policy.tables if policy else ()) for rule in table.rules)
-    return model.computed_inputs.union(tested, *boxes)
 
 
 class Area(NamedTuple):

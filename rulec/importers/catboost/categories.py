@@ -88,6 +88,8 @@ def name_categories(
             f"{len(keys) - len(found)} of its {len(keys)} have no name; give rows that hold every "
             "category with --data (in Python, data=), or save it with format='json', pool=..."
         )
+    if (found.keys() & given.keys()) - listed.keys() - set(into.inputs.words):
+        into.named_by_data.add(column.raw.name)
     whole = all(_is_whole(given.get(text, text), guess=text not in given) for text in found)
     labels: dict[Label, int] = {
         int(text) if whole else text: hashed for text, hashed in found.items()

@@ -1,8 +1,8 @@
 """Whether an applicant whom both models decline is given other reasons.
 
-A decline's reasons are all the declining knock-outs that match, in their order. Failing those, it
-is the deciding rule, if a recipe words a reason for it. Failing that, they are inputs, ranked with
-the counts from training. Each kind is compared where both models have it.
+A decline's reasons are all the declining knock-outs that match, in their order, and then the
+model's own rule, if a recipe words a reason for it. Failing those, they are inputs, ranked with the
+counts from training. Each kind is compared where both models have it.
 """
 
 from __future__ import annotations
@@ -15,18 +15,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulec.artifact import MOST_REASONS
 from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.formats.glossary import Glossary
 from rulec.ir import Box, Label, Outcome, Policy, Rule
-from rulec.ir.region import holds
 from rulec.passes.assemble import MODEL_RULE
 from rulec.passes.boxes import Members, TooIntricateError, meet, members_by, places, remainder
 from rulec.passes.flatten import Flags, Floats
 from rulec.review.classes import adverse_of
 from rulec.review.diff.change import ReasonChange
+from rulec.review.diff.rule_reasons import Codes, RuleReasons
 from rulec.review.diff.side import Side
 from rulec.review.diff.space import Space
 from rulec.review.diff.tables import rule_lists
@@ -35,8 +34,6 @@ from rulec.review.rule_list import RuleList
 _AREAS, _TRIED_ROWS = 50, 4000
 _UNPROVED = "The reasons for a decline may differ: no such row was found, and there is no proof."
 
-Codes = tuple[str, ...] | None
-"""None for a row that is not declined. Empty where its reasons are inputs that are not compared."""
 _Teller = Callable[[Floats], list[Codes]]
 
 
@@ -78,36 +75,6 @@ def compare_reasons(
     return ReasonFindings()
 
 
-class _RuleReasons:
-    """The rules of one model that are reasons, each with its code."""
-
-    def __init__(self, side: Side, glossary: Glossary, adverse: Label, *, knockouts: bool) -> None:
-        self.side, self.adverse = side, side.model.outputs[0].classes.index(adverse)
-        self.worded = {name: reason.code for name, reason in glossary.reasons.items()}
-        tables = side.rules.knockouts if knockouts and side.rules else ()
-        above = [rule for table in tables for rule in table.rules if self.declines(rule)]
-        self.knockouts = {rule.id: self.worded.get(rule.id, rule.id) for rule in above}
-        self._boxes = [rule.box for rule in above]
-
-    def declines(self, rule: Rule) -> bool:
-        """The stand-in for an ensemble has no outcome, and may."""
-        return rule.outcome.values in ((), (self.adverse,))
-
-    def __call__(self, rows: Floats) -> list[Codes]:
-        answers, inputs = self.side.evaluator.answers(rows), self.side.evaluator.inputs(rows)
-        matches = np.ones((len(rows), len(self._boxes)), dtype=np.bool_)
-        for column, box in zip(matches.T, self._boxes, strict=True):
-            for index, region in box.items():
-                column &= holds(region, inputs[:, index])
-        codes = np.array([*self.knockouts.values()], dtype=object)
-        found: list[Codes] = [None] * len(rows)
-        for row in np.flatnonzero(answers.predictions[:, 0] == self.adverse).tolist():
-            own = None if answers.rules is None else self.worded.get(answers.rules[row])
-            listed = tuple(dict.fromkeys(codes[matches[row]]))[:MOST_REASONS]
-            found[row] = listed or ((own,) if own else ())
-        return found
-
-
 class _Search:
     def __init__(
         self,
@@ -121,7 +88,7 @@ class _Search:
         self._glossary, self._adverse = glossary, adverse
         # A table that was saved as a model file no longer knows which rules were knock-outs.
         known = all(side.document or side.keeps_counts for side in sides)
-        self._own = [_RuleReasons(side, glossary, adverse, knockouts=known) for side in sides]
+        self._own = [RuleReasons(side, glossary, adverse, knockouts=known) for side in sides]
 
     def by_rule(self) -> ReasonFindings:
         if not any(each.knockouts or each.worded for each in self._own):
@@ -136,7 +103,7 @@ class _Search:
     def by_input(self) -> ReasonFindings:
         reasons = [self._input_reasons(side) for side in self._sides]
         if not (reasons[0] and reasons[1]):
-            return ReasonFindings(notes=self._unknown())
+            return ReasonFindings(notes=tuple(self._unknown()))
         if self._steps(0, reasons[0]) == self._steps(1, reasons[1]):
             return ReasonFindings()
         tellers = [_teller(*each) for each in zip(self._sides, filter(None, reasons), strict=True)]
@@ -145,17 +112,18 @@ class _Search:
         # Two leaves settle the ranking of the inputs, so one row of each pair tells.
         return self._tried(tellers, list(self._deciding(lambda *_: True)), is_proof=True)
 
-    def _unknown(self) -> tuple[str, ...]:
-        """What the reasons may also depend on, that `diff` was not given."""
-        if self._glossary.reasons or not all(side.policy for side in self._sides):
-            return ()
-        with suppress(TooIntricateError):
-            if next(self._deciding(lambda one, other: one != other), None) is None:
-                return ()
-        return (
-            "Some declined rows get another rule id. That changes their reasons only if a recipe "
-            "words reasons for those rules; give it with --recipe to compare them.",
-        )
+    def _unknown(self) -> Iterator[str]:
+        """What the reasons also depend on, that the models do not hold."""
+        if any(side.document for side in self._sides):
+            yield "Reasons that name inputs were not compared: a rule table keeps no counts."
+        if all(side.policy for side in self._sides) and not self._glossary.reasons:
+            with suppress(TooIntricateError):
+                old, new = (side.given_ids for side in self._sides)
+                if next(self._deciding(lambda a, b: old[a] != new[b]), None) is not None:
+                    yield (
+                        "Some declined rows get another rule id. That changes their reasons only "
+                        "if a recipe words reasons for those rules; --recipe compares them."
+                    )
 
     def _input_reasons(self, side: Side) -> Reasons | None:
         """None for a model that has none of its own, such as a table, or one with linear leaves."""
@@ -201,8 +169,24 @@ class _Search:
                 if box is not None and both is not None and (box := meet(box, both)) is not None:
                     earlier = [r for c, r in old[:i] if c == second]
                     yield from self._declined(box, earlier + [r for c, r in new[:k] if c == first])
-        if worded := self._own[0].worded:
-            yield from self._deciding(lambda one, other: worded.get(one) != worded.get(other))
+        if any(each.worded for each in self._own):
+            yield from self._worded()
+
+    def _worded(self) -> Iterator[Box]:
+        """Where the models' own rules have other codes, even on rows that a knock-out takes."""
+        (old, new), (ours, theirs) = self._lists, self._own
+        is_own = members_by(rule.id in theirs.own for rule in new.rules)[True]
+        alike = members_by(theirs.worded.get(rule.id) for rule in new.rules)
+
+        def among(place: int) -> Members:
+            name = old.rules[place].id
+            return is_own & ~alike[ours.worded.get(name)] if name in ours.own else 0
+
+        for one, other in old.pairs(new, among):
+            if (box := meet(old.rules[one].box, new.rules[other].box)) is not None:
+                ahead = [each for each in old.ahead(one, box) if each.id in ours.own]
+                ahead += [each for each in new.ahead(other, box) if each.id in theirs.own]
+                yield from self._declined(box, ahead)
 
     def _deciding(self, differ: Callable[[str, str], bool]) -> Iterator[Box]:
         """Rows of each two declining rules that meet, and whose ids `differ`. Knock-outs aside."""

@@ -14,8 +14,9 @@ from rulec.evaluate.source import Source
 from rulec.formats.rules.document import Document
 from rulec.ir import Model, Output, Policy
 from rulec.layouts.listing import list_rules, with_distinct_rules
+from rulec.layouts.tabulate import tabulate
 from rulec.passes.flatten import Floats
-from rulec.review.rule_list import read_inputs
+from rulec.passes.unread import read_inputs
 
 
 class Side:
@@ -61,6 +62,16 @@ class Side:
     def rules(self) -> Policy | None:
         """As `policy`, but also a rule table that holds an ensemble."""
         return self.document.policy if self.document else self.policy
+
+    @cached_property
+    def given_ids(self) -> dict[str, str]:
+        """For each of `rules`, the id that targets give. One id may be listed as several rules."""
+        ids = {rule.id: rule.id for rule in self.rules.rules} if self.rules else {}
+        if self.policy and not self.document:
+            (listed,), (own,) = self.model.trees, tabulate(self.original).trees
+            pairs = zip(listed.leaves, own.leaves, strict=True)
+            ids |= {one.id or "": other.id or "" for one, other in pairs}
+        return ids
 
     @cached_property
     def keeps_counts(self) -> bool:

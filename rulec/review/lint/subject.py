@@ -9,8 +9,9 @@ from rulec.ir import Box, Model, Policy, Rule
 from rulec.layouts.listing import list_rules, with_distinct_rules
 from rulec.passes.declared import cuts_of
 from rulec.passes.paths import cuts_by_input
+from rulec.passes.unread import read_inputs
 from rulec.review.examples import Example, Examples, withheld
-from rulec.review.rule_list import RuleList, read_inputs
+from rulec.review.rule_list import RuleList
 
 
 class Subject:

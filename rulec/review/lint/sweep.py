@@ -64,7 +64,7 @@ class Sweep:
         rounding = 1e-6 if self._model.precision == "float32" else 1e-12
         noise = 0 if self._subject.is_table else rounding * np.nanmax(np.abs(risks), initial=0)
         found = np.flatnonzero(falls > noise)
-        is_negative = (rows[:, self.unsigned] < 0).any(axis=1)
+        is_negative = np.asarray((rows[:, self.unsigned] < 0).any(axis=1))
         if not is_negative[found].all():
             found = found[~is_negative[found]]
         told = set[tuple[str, ...]]()
