@@ -6,6 +6,7 @@ import sqlite3
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from typer.testing import CliRunner
 
 import rulec
@@ -114,6 +115,12 @@ def test_other_counts_give_other_reasons(tmp_path):
     change = rulec.diff(old, new, data=NUMBERS)
     assert not change.equivalent and change.impact.reasons == moved.any(axis=1).sum() > 0
     assert rulec.diff(old, rulec.table(old), data=NUMBERS).equivalent
+
+
+def test_a_booster_has_the_reasons_of_its_own_file(tmp_path):
+    booster = xgboost.XGBClassifier(n_estimators=5).fit(NUMBERS, STATUS == "bad")
+    booster.save_model(tmp_path / "a.json")
+    assert rulec.diff(booster, tmp_path / "a.json", positive=1).equivalent
 
 
 def test_the_gate_counts_reasons_and_needs_answers(tmp_path):

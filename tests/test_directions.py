@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -46,9 +47,13 @@ def levels(found):
     ],
 )
 def test_a_narrow_band_of_a_derived_input_is_a_breach(formula, band, kind, tmp_path):
-    found = rulec.lint(ratio(tmp_path, f"{NO_INCOME}A: {band} -> decline", formula, kind))
+    found = rulec.lint(model := ratio(tmp_path, f"{NO_INCOME}A: {band} -> decline", formula, kind))
     (error,) = (each for each in found if each.is_error)
     assert (error.check, error.rules) == ("monotone", ("Z", "A"))
+    low, *high = map(float, re.findall(r"(?:passes|from|to) ([\d.e+-]+) ", error.message))
+    around = [low, *high] if high else [low * (1 - 1e-9), low * (1 + 1e-9)]
+    rows = pd.DataFrame({"Debt": 0, "Rent": 0, **error.example, "Income": around})
+    assert model.predict(rows).tolist() == ["approve", "decline"]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ counts from training. Each kind is compared where both models have it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import combinations, islice, product
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulec.attribution.contributions import Contributions, recorded_weights
 from rulec.attribution.reasons import Reasons
 from rulec.deferred import pd
 from rulec.errors import RulecError
@@ -104,7 +105,7 @@ class _Search:
         reasons = [self._input_reasons(side) for side in self._sides]
         if not (reasons[0] and reasons[1]):
             return ReasonFindings(notes=tuple(self._unknown()))
-        if self._steps(0, reasons[0]) == self._steps(1, reasons[1]):
+        if self._have_one_basis(reasons[0].contributions, reasons[1].contributions):
             return ReasonFindings()
         tellers = [_teller(*each) for each in zip(self._sides, filter(None, reasons), strict=True)]
         if not all(side.policy for side in self._sides):
@@ -135,11 +136,19 @@ class _Search:
                 return Reasons.of(side.evaluator, None, wording, self._adverse, None)
         return None
 
-    def _steps(self, side: int, reasons: Reasons) -> object:
-        """All that the ranking of inputs depends on, given that the trees answer alike."""
-        nodes, axes = reasons.contributions.nodes, self._space.places[side]
-        tested = [axes.get(each) for each in nodes.input[nodes.parent[nodes.parent >= 0]].tolist()]
-        return nodes.parent.tolist(), tested, reasons.contributions.levels.tolist()
+    def _have_one_basis(self, old: Contributions, new: Contributions) -> bool:
+        """Whether trees that answer alike also have the same shapes and the same counts.
+
+        XGBoost's weights are float32, and its JSON gives no more digits than those need.
+        """
+
+        def basis(contributions: Contributions, axes: Mapping[int, int]) -> object:
+            parents, inputs = contributions.nodes.parent, contributions.nodes.input
+            weights = np.array(recorded_weights(contributions.score.evaluator), np.float32)
+            tested = [axes.get(each) for each in inputs[parents[parents >= 0]].tolist()]
+            return parents.tolist(), tested, weights.tolist()
+
+        return basis(old, self._space.places[0]) == basis(new, self._space.places[1])
 
     @cached_property
     def _lists(self) -> list[RuleList]:
@@ -225,12 +234,25 @@ class _Search:
         for at in np.flatnonzero(differs).tolist():
             if (pair := (told[0][at], told[1][at])) not in changes and len(changes) < _AREAS:
                 example = examples.example(rows[at])
-                telling = examples.example(rows[at], space.read)
+                telling = examples.example(rows[at], self._tested_by(pair))
                 changes[pair] = ReasonChange(pair[0] or (), pair[1] or (), example, telling)
         count = int(self._ask(tellers, self._frames)[1].sum()) if self._frames else 0
         is_proof = is_proof and bool(solved.all())
         notes = () if is_proof or changes or count else (_UNPROVED,)
         return ReasonFindings(tuple(changes.values()), count, is_proof, notes)
+
+    def _tested_by(self, told: tuple[Codes, Codes]) -> Box:
+        """The inputs of the knock-outs with these codes; or all, if there are other reasons too."""
+        codes = {code for each in told for code in each or [""]}
+        found = [
+            (own.knockouts[rule.id], rule.box)
+            for own, each in zip(self._own, self._lists, strict=True)
+            for rule in each.rules
+            if own.knockouts.get(rule.id) in codes
+        ]
+        if codes - {code for code, _ in found}:
+            return self._space.read
+        return {axis: region for _, box in found for axis, region in box.items()}
 
     def _ask(
         self, tellers: Sequence[_Teller], frames: Sequence[pd.DataFrame]

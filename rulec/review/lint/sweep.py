@@ -13,6 +13,7 @@ from rulec.ir import Box, Numbers
 from rulec.ir.region import above
 from rulec.passes.bisection import last_true
 from rulec.passes.boxes import meet
+from rulec.passes.declared import cuts_of
 from rulec.passes.flatten import Floats, Ints
 from rulec.review.examples import Examples
 from rulec.review.lint.directions import Direction, Step, tell
@@ -22,7 +23,7 @@ from rulec.review.lint.trends import Trends
 from rulec.verification.derived import operands
 
 _ROWS, _CUTS, _DERIVED_CUTS = 500, 200, 40
-_SIZES = (1e1, 1e3, 1e4, 1e6)
+_SIZES = (1e3, 1e4, 1e1, 1e6)
 """Operands are also tried from these sizes, since a ratio's cuts say nothing of their scale."""
 _ROUND = [float(f"{digit}e{power}") for power in range(-3, 10) for digit in (1, 2, 5)]
 _NEAR_ZERO = 1e-30
@@ -48,7 +49,7 @@ class Sweep:
     def breaches(self, suspects: Sequence[Box] = ()) -> Iterator[Finding]:
         """The worst step between each two rules, in rows from `suspects`, or from anywhere."""
         direction, rows = self._direction, self._rows(suspects)
-        owners, values = self._values(rows)
+        owners, values = self._values(rows, suspects)
         rows = rows[owners]
         rows[:, direction.input] = values
         answers = self._evaluator.answers(rows)
@@ -73,7 +74,8 @@ class Sweep:
             ids = tuple(rules[pair]) if self._subject.is_table and rules is not None else ()
             if ids not in told:
                 told.add(ids)
-                step = Step((values[at], values[at + 1]), outcomes[pair].tolist(), risks[pair])
+                low, high = values[pair].tolist()
+                step = Step((low, high), outcomes[pair].tolist(), risks[pair])
                 yield self._finding(step, rows[at], ids)
 
     def _finding(self, step: Step, row: Floats, ids: tuple[str, ...]) -> Finding:
@@ -89,10 +91,11 @@ class Sweep:
         return Finding(Check.MONOTONE, message, not negative, ids, line, subject.shown(example))
 
     def _rows(self, suspects: Sequence[Box]) -> Floats:
-        sized: list[Box] = [{}]
+        sized: list[Box] = []
         for size in _SIZES if self._operands else ():
             large = Numbers(((size, HUGE),))
             sized += [dict.fromkeys(self._operands, large), {self._direction.input: large}]
+        sized.append({})
         if not suspects:
             return self._examples.scattered((sized * _ROWS)[:_ROWS])
         boxes = [box for size in sized for each in suspects if (box := meet(each, size))]
@@ -102,7 +105,7 @@ class Sweep:
         cuts = sorted(each for each in self._subject.cuts.get(index, ()) if abs(each) < HUGE)
         return cuts[:: len(cuts) // most + 1]
 
-    def _values(self, rows: Floats) -> tuple[Ints, Floats]:
+    def _values(self, rows: Floats, suspects: Sequence[Box]) -> tuple[Ints, Floats]:
         """The values to try and the row that each is for, in ascending order of both."""
         index = self._direction.input
         common = {0.0, *self._cuts(index), *map(above, self._cuts(index))}
@@ -115,7 +118,9 @@ class Sweep:
         owners = np.repeat(np.arange(len(rows)), grid.shape[1])
         parts = [(owners, grid.ravel())]
         for axis in self._dependents:
-            parts += self._crossings(rows, grid, axis)
+            suspected = self._subject.cuts.get(axis, set()).intersection(cuts_of(suspects, axis))
+            cuts = np.array(sorted({*self._cuts(axis, _DERIVED_CUTS), *suspected}))
+            parts += self._crossings(rows, grid, axis, cuts)
         owners, values = (np.concatenate(each) for each in zip(*parts, strict=True))
         if (decimals := self._model.inputs[index].decimals) is not None:
             steps = [toward(values * 10**decimals) / 10**decimals for toward in (np.floor, np.ceil)]
@@ -123,7 +128,9 @@ class Sweep:
         order = np.lexsort((values, owners))
         return owners[order], values[order] + 0.0
 
-    def _crossings(self, rows: Floats, grid: Floats, axis: int) -> list[tuple[Ints, Floats]]:
+    def _crossings(
+        self, rows: Floats, grid: Floats, axis: int, cuts: Floats
+    ) -> list[tuple[Ints, Floats]]:
         """The two doubles on either side of each place where a derived input passes a cut."""
 
         def derived(owners: Ints, values: Floats) -> Floats:
@@ -131,7 +138,6 @@ class Sweep:
             moved[:, self._direction.input] = values
             return self._evaluator.inputs(moved)[:, axis]
 
-        cuts = np.array(self._cuts(axis, _DERIVED_CUTS))
         coarse = derived(np.repeat(np.arange(len(rows)), grid.shape[1]), grid.ravel())
         is_under = coarse.reshape(grid.shape)[:, :, None] <= cuts
         owners, column, cut = np.nonzero(is_under[:, :-1] != is_under[:, 1:])
