@@ -49,7 +49,6 @@ _FUNCTIONS = {
         "FUNCTION {0}(x float8) RETURNS TABLE (y int) LANGUAGE sql AS 'SELECT 42'",
         "FUNCTION {0}",
     ),
-    "mysql": ("FUNCTION {0}(x DOUBLE) RETURNS INT DETERMINISTIC RETURN 42", "FUNCTION {0}"),
 }
 
 
@@ -64,7 +63,7 @@ def unlisted_names(dialect, form, run):
         candidates = _names(run, _CANDIDATES[dialect])
     if dialect in ("postgres", "mysql"):
         run("SET search_path = credit" if dialect == "postgres" else "USE credit")
-    works = _parses_in_spark if dialect == "spark" else _can_be_called
+    works = {"spark": _parses_in_spark, "mysql": _is_looked_up}.get(dialect, _can_be_called)
     assert works("loan", dialect, form, run)
     tried = sorted(candidates - known - built_in)
     return built_in | {name for name in tried if not works(name, dialect, form, run)}
@@ -97,6 +96,15 @@ def _can_be_called(name, dialect, form, run):
             return list(map(tuple, run(_call(name, dialect, form)))) == [(42,)]
         finally:
             run(f"DROP {drop.format(quoted)}")
+    return False
+
+
+def _is_looked_up(name, dialect, form, run):
+    """MySQL is slow to create things, but says when it has looked for one in the user's schema."""
+    try:
+        run(_call(name, dialect, form))
+    except Exception as error:
+        return bool(re.search(rf"credit\.{name}'? does(n't| not) exist", error.args[-1]))
     return False
 
 

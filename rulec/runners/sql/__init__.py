@@ -90,7 +90,7 @@ def _table(job: Run, rows: pd.DataFrame) -> pd.DataFrame:
     spare = [Names(columns).claim("id")] if is_function or not columns else []
     for place, name in enumerate(details["keep"] or spare):
         if details["dialect"] == "postgres" or name.lower() not in map(str.lower, columns):
-            columns.setdefault(name, pd.Series(np.arange(len(rows)) + place * len(rows) + 0.5))
+            columns.setdefault(name, pd.Series(np.arange(len(rows)) + place * len(rows) + 0.25))
     return pd.DataFrame(columns)
 
 

@@ -9,13 +9,13 @@ DIALECT = Dialect(
     title="DuckDB",
     # The planner knows the column's type, so only one of the two casts is left to run.
     read_number=_NOT_NAN.format(
-        f"IF(typeof({{0}}) ~ '{_WIDE}', {{0}}::VARCHAR::DOUBLE, {{0}}::DOUBLE)"
+        f"IF(typeof({{0}}) SIMILAR TO '{_WIDE}', {{0}}::VARCHAR::DOUBLE, {{0}}::DOUBLE)"
     ),
     as_double=_NOT_NAN.format("CAST({0} AS DOUBLE)"),
     read_text='CAST({0} AS VARCHAR) COLLATE "binary"',
     not_text=NotText(
-        "typeof({0}) ~ 'U?[A-Z]*INT(EGER)?|BIGNUM|DECIMAL.*|FLOAT|DOUBLE|BOOLEAN'",
-        "{0}::VARCHAR !~ '-?[0-9]+'",
+        "typeof({0}) SIMILAR TO 'U?[A-Z]*INT(EGER)?|BIGNUM|DECIMAL.*|FLOAT|DOUBLE|BOOLEAN'",
+        "{0}::VARCHAR NOT SIMILAR TO '-?[0-9]+'",
         "error('the categories are text, and this is not: ' || {0}::VARCHAR)",
     ),
     common_last=True,
