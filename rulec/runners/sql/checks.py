@@ -54,8 +54,9 @@ def _stored(value: Any) -> Any:
 
 
 def fingerprint_faults(manifest: Manifest, found: Columns) -> Iterator[str]:
-    for wrong in list(set(found.get(_FINGERPRINT, ())) - {manifest.fingerprint})[:1]:
-        yield f"The column {_FINGERPRINT} is {wrong!r}, and should be {manifest.fingerprint!r}."
+    right = manifest.file_fingerprint or manifest.fingerprint
+    for wrong in list(set(found.get(_FINGERPRINT, ())) - {right})[:1]:
+        yield f"The column {_FINGERPRINT} is {wrong!r}, and should be {right!r}."
 
 
 def flag_faults(known: Sequence[Any] | None, frame: pd.DataFrame, found: Columns) -> Iterator[str]:
