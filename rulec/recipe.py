@@ -24,6 +24,7 @@ class Recipe(Glossary):
     data: Path | None = None
     encoding: str = "utf-8"
     model: Path | None = None
+    offset: str | list[str] = Field(default_factory=list)
     train: TrainOptions | None = None
     output: Path = Path("build")
     templates: Path | None = None
@@ -37,6 +38,8 @@ class Recipe(Glossary):
             raise ValueError('needs either a [train] table or model = "FILE", and not both')
         if self.train and not self.data:
             raise ValueError('needs data = "FILE" to train on')
+        if self.train and self.offset:
+            raise ValueError('an offset is for an imported booster, named by model = "FILE"')
         if self.output.anchor or ".." in self.output.parts:
             raise ValueError("output must be inside the recipe's folder; -o can name another")
         for title, options in self.targets.items():
@@ -48,6 +51,10 @@ class Recipe(Glossary):
     @property
     def glossary(self) -> Glossary:
         return Glossary(inputs=self.inputs, reasons=self.reasons)
+
+    @property
+    def offsets(self) -> list[str]:
+        return [self.offset] if isinstance(self.offset, str) else self.offset
 
     @property
     def label(self) -> str | None:

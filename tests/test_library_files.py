@@ -42,8 +42,8 @@ class OwnSoftmax:
 
 
 def fit_uncompiled(estimator, y):
-    """CatBoost would spend seconds on compiling the loss. If that fails, it runs it in Python."""
-    with mock.patch("numba.njit", side_effect=RuntimeError):
+    """CatBoost would spend seconds on compiling the loss with numba."""
+    with mock.patch("numba.njit", lambda function: function):
         return estimator.fit(NUMBERS, y)
 
 

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from rulec.api.loading import LoadedModel, load
 from rulec.artifact import Files, refuse_changes
 from rulec.errors import RulecError
-from rulec.evaluate.rows import Table
+from rulec.evaluate.rows import Table, as_frame
 from rulec.files import PathLike
 from rulec.formats.glossary import Glossary
 from rulec.formats.interface import Interface
+from rulec.passes.columns import own_names
 from rulec.render import overridden_by
 from rulec.targets import emit, find_target
 from rulec.targets.interface.earlier import (
@@ -83,6 +84,7 @@ class _Request(NamedTuple):
             options = {**options, "data": self.data}
         name = model.name if self.name is None else str(self.name)
         earlier = partial(self._earlier, name, folder)
+        header = () if self.data is None else as_frame(self.data).columns
         files = emit(
             model.public_ir,
             self.title,
@@ -91,6 +93,7 @@ class _Request(NamedTuple):
             options,
             model.public_document,
             earlier,
+            own_names(header, model.feature_names) | model.own_names,
         )
         files = replace(files, sources=model.origin.files)
         if folder and not self.keeping.build:

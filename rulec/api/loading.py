@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from html import escape
@@ -27,7 +27,11 @@ from rulec.guard import Kind, Origin
 from rulec.guard.kinds import kind_of, kind_written_by
 from rulec.guard.tables import table_checksum
 from rulec.importers import import_file, import_object
+from rulec.importers.linked import TESTED_RELEASES
+from rulec.importers.offsets import TAKES_NO_OFFSET
 from rulec.ir import Model, Policy
+from rulec.ir.offsets import offset_names
+from rulec.passes.columns import own_names
 from rulec.passes.flatten import Floats
 from rulec.passes.unread import read_inputs, without_unread_categories
 from rulec.targets import emit
@@ -57,6 +61,8 @@ class LoadedModel(Predictor):
         super().__init__(model)
         self.source, self.name, self.document = source, name, document
         self.origin = origin or Origin()
+        self.own_names: dict[str, str] = {}
+        """What the data that it was loaded with calls a feature, where that has spaces."""
         self._is_saved = is_saved or document is not None
         self.named_by_data = frozenset[str]()
         """The features whose categories were read from the rows given to `load`."""
@@ -169,18 +175,29 @@ def without_cycle_collection() -> Iterator[None]:
 
 
 @without_cycle_collection()
-def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
+def load(
+    model: Any,
+    *,
+    data: Table = None,
+    trust: bool = False,
+    offset: str | Sequence[str] | None = None,
+) -> LoadedModel:
     """Read a fitted estimator, a pipeline, a booster, or the file at a path.
 
     `data` supplies what a library did not save: the types of a pipeline's columns, CatBoost's
     category names, and which of LightGBM's columns were categories. `trust` allows a file that can
-    run code, such as a pickle.
+    run code, such as a pickle. `offset` names the column that holds a booster's `base_margin`,
+    `init_score` or baseline, or one column for each class.
     """
+    offsets = [offset] if isinstance(offset, str) else list(() if offset is None else offset)
+    if not all(isinstance(each, str) for each in offsets):
+        raise RulecError("offset takes the name of a column; put its values in the rows")
     if isinstance(model, LoadedModel):
+        _check_offsets(model, offsets)
         return model
     frame = None if data is None else as_frame(data)
     if isinstance(model, str | os.PathLike):
-        place, imported = str(model), import_file(Path(model), frame, trust=trust)
+        place, imported = str(model), import_file(Path(model), frame, trust=trust, offsets=offsets)
         name = default_model_name(Path(model).stem)
         tables = [table_checksum(imported.document)] if imported.document else []
         origin = Origin((real_path(Path(model)),), frozenset(tables))
@@ -189,13 +206,22 @@ def load(model: Any, *, data: Table = None, trust: bool = False) -> LoadedModel:
             imported.model, imported.source, name, imported.document, origin, is_saved=is_saved
         )
     else:
-        place, imported = type(model).__name__, import_object(model, frame)
+        place, imported = type(model).__name__, import_object(model, frame, offsets)
         loaded = LoadedModel(imported.model, imported.source)
     loaded.named_by_data = imported.named_by_data
-    if imported.live and imported.source:
-        with located(place):
+    if frame is not None:
+        loaded.own_names = own_names(frame.columns, loaded.feature_names)
+    with located(place):
+        _check_offsets(loaded, offsets)
+        if imported.source:
             _check_against_source(loaded, imported.source)
     return loaded
+
+
+def _check_offsets(model: LoadedModel, offsets: list[str]) -> None:
+    """A model that is already in rulec's form keeps the offsets that it was loaded with."""
+    if offsets and offsets != (own := offset_names(model.ir)):
+        raise RulecError(f"already has the offset {', '.join(own)}" if own else TAKES_NO_OFFSET)
 
 
 def _check_against_source(model: LoadedModel, source: Source) -> None:
@@ -204,5 +230,5 @@ def _check_against_source(model: LoadedModel, source: Source) -> None:
     if mismatch := Trial(model.evaluator, source, probes=probes).misreading:
         raise RulecError(
             f"rulec's reading of this model differs from {source.title()}, so it is refused; "
-            f"use a release that docs/models.md lists, and please report this.\n{mismatch}"
+            f"use {TESTED_RELEASES}, and please report this.\n{mismatch}"
         )

@@ -8,6 +8,7 @@ from rulec.errors import RulecError
 from rulec.evaluate import Evaluator
 from rulec.evaluate.formulas import Scope
 from rulec.ir import Ensemble, Leaf, Model, Name, Output, Policy
+from rulec.ir.offsets import linear_part
 from rulec.passes.affine import Affine, affine_forms, leaf_terms
 from rulec.passes.assemble import Assembly, table_tree
 from rulec.passes.flatten import Floats
@@ -36,7 +37,9 @@ class Score:
         if len(model.outputs) > 1:
             raise RulecError("contributions need a model with one output")
         if model.linear_inputs:
-            raise RulecError("linear leaves have no contributions that add up to their score")
+            raise RulecError(
+                f"there are no contributions that add up to a score with {linear_part(model)}"
+            )
         if policy and not policy.is_ensemble:
             return _of_table(policy, place)
         if policy and policy.knockouts:

@@ -47,7 +47,7 @@ def build(
         data, source = (each and path.parent / each for each in (recipe.data, recipe.model))
         table = read_data(data, recipe.encoding)
         if source:
-            model, rows = load_with_rows(source, table, trust, recipe.label)
+            model, rows = load_with_rows(source, table, trust, recipe.label, recipe.offsets)
         else:
             from rulec.api.training import train
 

@@ -6,13 +6,14 @@ import typer
 from typer import Option
 
 from rulec.cli.console import Exit, show_removed, show_warnings
-from rulec.cli.inputs import context_of, load_with_rows, read_data
+from rulec.cli.inputs import context_of, load_with_rows, offset_of, read_data
 from rulec.cli.options import (
     AcceptInterface,
     Encoding,
     InterfaceFrom,
     Label,
     ModelPath,
+    OffsetColumns,
     Positive,
     RecipePath,
     SqlColumns,
@@ -106,6 +107,7 @@ def compile(
     arduino: Annotated[bool | None, _fixed("Make the folder an Arduino library.")] = None,
     label: Label = None,
     positive: Positive = None,
+    offset_column: OffsetColumns = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
@@ -120,7 +122,9 @@ def compile(
     context = context_of(path, recipe) if reasons else None
     if context and not data:
         data, encoding = context.data, context.encoding
-    model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
+    model, rows = load_with_rows(
+        path, read_data(data, encoding), trust, label, offset_of(path, offset_column)
+    )
     options = {
         "table": table,
         "keep": keep,

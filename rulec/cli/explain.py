@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from rulec.cli.console import present
-from rulec.cli.inputs import check_document, context_of, read_data, read_population
+from rulec.cli.inputs import check_document, context_of, offset_of, read_data, read_population
 from rulec.cli.options import (
     DataPath,
     Document,
@@ -13,6 +13,7 @@ from rulec.cli.options import (
     Format,
     Label,
     ModelPath,
+    OffsetColumns,
     Population,
     Positive,
     Printed,
@@ -42,6 +43,7 @@ def explain(
     label: Label = None,
     positive: Positive = None,
     font: Font = None,
+    offset_column: OffsetColumns = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
@@ -50,7 +52,9 @@ def explain(
 
     check_document(output, path, data)
     context, table = context_of(path, recipe), read_data(data, encoding)
-    model = rulec.load(path, data=table.categories(), trust=trust)
+    model = rulec.load(
+        path, data=table.categories(), trust=trust, offset=offset_of(path, offset_column)
+    )
     basis = read_population(population, encoding, context)
     rows = table.for_model(model.ir) if basis else table.with_labels(model.ir, label)
     others = basis.with_labels(model.ir, label) if basis else None

@@ -44,12 +44,16 @@ def say_left_out(table: "Data", lines: Sequence[int]) -> None:
 
 
 def load_with_rows(
-    path: Path, table: "Data | None", trust: bool, label: str | None = None
+    path: Path,
+    table: "Data | None",
+    trust: bool,
+    label: str | None = None,
+    offset: Sequence[str] = (),
 ) -> "tuple[LoadedModel, DataFrame | None]":
     """A model, and a data file's rows for it."""
     from rulec.api import load
 
-    model = load(path, data=table.categories() if table else None, trust=trust)
+    model = load(path, data=table.categories() if table else None, trust=trust, offset=offset)
     return model, table.with_labels(model.ir, label) if table else None
 
 
@@ -83,6 +87,15 @@ def read_population(given: Path | None, encoding: str, context: "Context") -> "D
     if given is None and context.data and context.data.exists():
         return read_data(context.data, context.encoding)
     return read_data(given, encoding)
+
+
+def offset_of(model: Path, given: Sequence[str] | None) -> Sequence[str]:
+    """The offset columns that the user gave, or else those of the recipe that reads this model."""
+    from rulec.recipe import read_recipe, recipe_of
+
+    if given or not (recipe := recipe_of(model)):
+        return given or ()
+    return read_recipe(recipe).offsets
 
 
 def check_document(output: Path | None, *sources: Path) -> None:

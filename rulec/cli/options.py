@@ -19,6 +19,15 @@ NewModel = Annotated[
 Trust = Annotated[
     bool, Option("--trust", help="Open a pickle or joblib file, which runs code in it.")
 ]
+OffsetColumns = Annotated[
+    list[str] | None,
+    Option(
+        "--offset-column",
+        metavar="COLUMN",
+        help="A booster's base_margin, init_score or baseline. Repeat it for each class.",
+        show_default="the recipe's offset",
+    ),
+]
 Label = Annotated[
     str | None,
     Option(metavar="COLUMN", help="The true outcomes.", show_default="the output's name"),

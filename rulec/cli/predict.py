@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,11 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulec.cli.console import Exit, say, writing_output
-from rulec.cli.inputs import context_of, read_population, reading_with_progress, say_left_out
+from rulec.cli.inputs import (
+    context_of,
+    offset_of,
+    read_population,
+    reading_with_progress,
+    say_left_out,
+)
 from rulec.cli.options import (
     DataPath,
     Encoding,
     ModelPath,
+    OffsetColumns,
     Population,
     Positive,
     RecipePath,
@@ -37,6 +45,7 @@ def predict(
     recipe: RecipePath = None,
     population: Population = None,
     positive: Positive = None,
+    offset_column: OffsetColumns = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
@@ -47,12 +56,13 @@ def predict(
 
     if population and not reasons:
         raise RulecError("--population is the basis of --reasons; add that, or leave it out")
+    offset = offset_of(path, offset_column)
     model: LoadedModel | None = None
     why: Reasons | None = None
     empty, refusal, refused = list[int](), None, 0
     with reading_with_progress(source := DataFile(data, encoding)) as file:
         for table in Data.in_parts(source, file):
-            is_first, model = model is None, model or _load(path, table, trust)
+            is_first, model = model is None, model or _load(path, table, trust, offset)
             frame = table.for_model(model.ir)
             answers = model.evaluator.answers(rows := model.encode(frame))
             if reasons:
@@ -73,16 +83,16 @@ def predict(
         raise typer.Exit(Exit.FINDING)
 
 
-def _load(path: Path, first: "Data", trust: bool) -> "LoadedModel":
+def _load(path: Path, first: "Data", trust: bool, offset: Sequence[str]) -> "LoadedModel":
     """The whole file is read an extra time only for a model that takes names from it."""
     from rulec.api import load
 
     try:
-        return load(path, data=first.categories(), trust=trust)
+        return load(path, data=first.categories(), trust=trust, offset=offset)
     except NeedsRowsError:
         if not first.source.parts[0].is_file():
             raise
-    return load(path, data=first.categories(in_whole_file=True), trust=trust)
+    return load(path, data=first.categories(in_whole_file=True), trust=trust, offset=offset)
 
 
 def _reasons(

@@ -5,7 +5,14 @@ from typer import Option
 
 from rulec.cli import console
 from rulec.cli.console import present, progress
-from rulec.cli.inputs import check_document, context_of, load_with_rows, read_data, read_population
+from rulec.cli.inputs import (
+    check_document,
+    context_of,
+    load_with_rows,
+    offset_of,
+    read_data,
+    read_population,
+)
 from rulec.cli.options import (
     Costs,
     Document,
@@ -13,6 +20,7 @@ from rulec.cli.options import (
     Font,
     Label,
     ModelPath,
+    OffsetColumns,
     Population,
     Positive,
     RecipePath,
@@ -35,6 +43,7 @@ def report(
     positive: Positive = None,
     costs: Costs = None,
     font: Font = None,
+    offset_column: OffsetColumns = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
@@ -49,7 +58,9 @@ def report(
     prices = pairs(costs or [], "--costs")
     with progress() as report_progress:
         report_progress("Measuring")
-        model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
+        model, rows = load_with_rows(
+            path, read_data(data, encoding), trust, label, offset_of(path, offset_column)
+        )
         # The recipe's rows, compared with themselves, would always seem stable.
         is_recipes = context.data is not None and context.data.resolve() == data.resolve()
         basis = (
@@ -85,13 +96,16 @@ def show(
     recipe: RecipePath = None,
     label: Label = None,
     positive: Positive = None,
+    offset_column: OffsetColumns = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
     """Print a tree, or draw it as SVG."""
     import rulec
 
-    model, rows = load_with_rows(path, read_data(data, encoding), trust, label)
+    model, rows = load_with_rows(
+        path, read_data(data, encoding), trust, label, offset_of(path, offset_column)
+    )
     view = rulec.show(
         model,
         rows,

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from rulec.cli.console import Exit, progress, show_near_categories
-from rulec.cli.inputs import load_with_rows, read_data
-from rulec.cli.options import Database, Encoding, ModelPath, Trust
+from rulec.cli.inputs import load_with_rows, offset_of, read_data
+from rulec.cli.options import Database, Encoding, ModelPath, OffsetColumns, Trust
 
 
 def verify(
@@ -17,6 +17,7 @@ def verify(
         Path | None, typer.Option(metavar="DATA", help="Rows to try, besides the derived ones.")
     ] = None,
     database: Database = None,
+    offset_column: OffsetColumns = None,
     encoding: Encoding = "utf-8",
     trust: Trust = False,
 ) -> None:
@@ -25,7 +26,9 @@ def verify(
     from rulec.cli.summaries import exit_status, show_report
 
     with progress() as report_progress:
-        model, rows = load_with_rows(path, table := read_data(data, encoding), trust)
+        model, rows = load_with_rows(
+            path, table := read_data(data, encoding), trust, offset=offset_of(path, offset_column)
+        )
         report = api.verify(model, folder, data=rows, database=database, progress=report_progress)
     show_report(report)
     raise typer.Exit(Exit.FINDING if show_near_categories(table) else exit_status(report))

@@ -25,7 +25,6 @@ class Imported:
     source: Source | None = None
     document: Document | None = None
     """For a rule table, how it is written."""
-    live: bool = True
     named_by_data: frozenset[str] = frozenset()
     """The features whose categories the model lacked, so that they were read from the rows."""
 

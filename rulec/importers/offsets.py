@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.formats.words import counted
@@ -17,7 +19,7 @@ from rulec.passes.flatten import Floats
 
 TAKES_NO_OFFSET = (
     "takes no offset; only XGBoost, LightGBM and CatBoost models do, "
-    "alone or as the last step of a pipeline"
+    "alone or as the last step of a pipeline, when they are first loaded"
 )
 
 
@@ -42,6 +44,8 @@ class Offsets:
         """A table of the model's features, as the library's own columns and the offsets."""
         places = {raw.name: place for place, raw in enumerate(self._inputs.raws)}
         margins = table.iloc[:, [places[name] for name in self.names]].to_numpy(dtype=float)
+        if np.isnan(margins).any():  # The libraries would make a label out of a NaN score.
+            raise ValueError("an offset is missing")
         return table.iloc[:, : len(places) - len(self.extra)], margins
 
     def _column(self, name: str) -> Column:

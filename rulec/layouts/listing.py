@@ -6,6 +6,7 @@ from dataclasses import replace
 from rulec.errors import RulecError
 from rulec.formats.names import Names
 from rulec.ir import Box, Expr, Leaf, Model, Name, Outcome, Policy, Rule, RuleTable, Tree
+from rulec.ir.offsets import linear_part
 from rulec.layouts.tabulate import tabulate
 from rulec.passes.paths import reachable
 from rulec.passes.simplify import map_leaves, map_trees
@@ -24,7 +25,9 @@ def with_distinct_rules(model: Model) -> Model:
 
 def list_rules(model: Model) -> Policy:
     if model.linear_inputs:
-        raise RulecError("a rule table has no form for linear leaves; choose another target")
+        raise RulecError(
+            f"a rule table has no form for {linear_part(model)}; choose another target"
+        )
     if model.single_tree:
         listed = with_distinct_rules(model)
         (tree,), outcome = listed.trees, _outcome_reader(listed)

@@ -17,7 +17,7 @@ def loosely(name: object) -> str:
     return re.sub(r"[\s_]+", "_", str(name).strip()).casefold()
 
 
-def spaced_names(header: Iterable[Hashable], names: Sequence[str]) -> dict[str, str]:
+def _spaced_names(header: Iterable[Hashable], names: Sequence[str]) -> dict[str, str]:
     """For each name that `header` has only with spaces in place of underscores, that spelling.
 
     LightGBM keeps the column `Sale Type` as `Sale_Type`, and `WD ` as `WD_`.
@@ -29,10 +29,17 @@ def spaced_names(header: Iterable[Hashable], names: Sequence[str]) -> dict[str, 
     return {n: spellings[n][0] for n in wanted - texts if len(spellings.get(n, ())) == 1}
 
 
+def own_names(header: Iterable[Hashable], names: Sequence[str]) -> dict[str, str]:
+    """As `_spaced_names`, for a header that may have lost a space at one end as it was read."""
+    texts = set(map(str, header))
+    padded = (each for text in texts.difference(names) for each in (f"{text} ", f" {text}"))
+    return _spaced_names(texts.union(padded), names)
+
+
 def _as_in_model(header: Sequence[Hashable], names: Sequence[str]) -> list[str]:
     if (texts := list(map(str, header))) == list(names):
         return texts
-    renamed = {text: name for name, text in spaced_names(texts, names).items()}
+    renamed = {text: name for name, text in _spaced_names(texts, names).items()}
     return [renamed.get(text, text) for text in texts]
 
 

@@ -47,6 +47,7 @@ def emit(
     given: Mapping[str, Any],
     document: Document | None = None,
     earlier: Callable[[], Interface | None] = lambda: None,
+    own_names: Mapping[str, str] | None = None,
 ) -> Files:
     """`earlier` finds the interface to keep. It is called only if the target has one."""
     target, (kind, _, dialect) = find_target(title), title.partition(":")
@@ -62,7 +63,7 @@ def emit(
                 raise unknown("option", option, target.options.model_fields)
         with checked():
             parsed = target.options(**options)
-        job = Job(kind, model, name, fingerprint, document, model, fingerprint)
+        job = Job(kind, model, name, fingerprint, document, model, fingerprint, own_names or {})
         if (exposes := target.exposes(parsed)) is Exposes.NOTHING:
             return target.emit(job, parsed)
         job, notes = _keeping(job, earlier(), exposes, bool(given.get("reasons")))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -82,6 +82,8 @@ class Job:
     original: Model
     """The model as the user gave it."""
     model_fingerprint: str
+    own_names: Mapping[str, str] = field(default_factory=dict)
+    """What the user's data calls a feature, where it has a space for the model's underscore."""
     earlier: Interface | None = None
     """That of the build whose callers must go on working."""
     interface: Interface | None = None

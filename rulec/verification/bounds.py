@@ -32,7 +32,14 @@ class Bounds:
         if self.model.is_classifier:
             return 0.0
         size = np.abs(np.nan_to_num(self.truth.predictions))
-        return self._error(self.model.predictions) * (size + _UNDERFLOW)
+        bound = self._error(self.model.predictions) * (size + _UNDERFLOW)
+        for place, value in enumerate(self.model.predictions):
+            if self._error([value]):  # A sum that is near zero keeps the errors of its terms.
+                low, high = interval(self._scope[value])
+                with np.errstate(invalid="ignore"):
+                    spread = np.nan_to_num(high - low, posinf=0.0)
+                bound[:, place] = np.maximum(bound[:, place], spread)
+        return bound
 
     @cached_property
     def probabilities(self) -> Floats:

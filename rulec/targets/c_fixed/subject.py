@@ -9,6 +9,7 @@ from rulec.evaluate.rows import training_ranges
 from rulec.formats.names import Names, snake
 from rulec.formats.notation import word
 from rulec.ir import Categories, Leaf, Model, Numbers, Region
+from rulec.ir.offsets import linear_part
 from rulec.layouts.tabulate import tabulate
 from rulec.passes.arrange import codebook, with_rule_ids
 from rulec.passes.grid import Grid
@@ -29,7 +30,7 @@ from rulec.targets.target import Job
 class Subject:
     def __init__(self, job: Job, options: FixedOptions) -> None:
         model, name, earlier = job.model, job.name, job.earlier
-        refused = {"linear leaves": model.linear_inputs, "derived inputs": model.derived}
+        refused = {linear_part(model): model.linear_inputs, "derived inputs": model.derived}
         for kind, present in refused.items():
             if present:
                 raise RulecError(f"integer code has no form for {kind}; use the target c")

@@ -1,6 +1,6 @@
 """An ONNX graph that computes in doubles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, reduce
 
 import numpy as np
@@ -23,7 +23,7 @@ _ROWS = "rows"
 
 
 def _emit(job: Job, _: Options) -> Files:
-    builder = _Builder(prepare(job.model))
+    builder = _Builder(prepare(job.model), job.own_names)
     nodes, constants = builder.graph.needed(each.name for each in builder.outputs)
     graph = helper.make_graph(nodes, job.name, builder.inputs, builder.outputs, constants)
     proto = helper.make_model(
@@ -40,7 +40,7 @@ def _emit(job: Job, _: Options) -> Files:
 
 
 class _Builder:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, own_names: Mapping[str, str]) -> None:
         self.model, self.flat = model, flatten(model)
         self.inputs: list[ValueInfoProto] = []
         self.outputs: list[ValueInfoProto] = []
@@ -51,10 +51,9 @@ class _Builder:
         ]
         # An input cannot share an output's name, so such a feature gets a number after its own.
         taken = {*fixed, *predictions}
-        own = Names([*taken, *(feature.name for feature in model.features)])
-        ports = [
-            own.claim(each.name) if each.name in taken else each.name for each in model.features
-        ]
+        wanted = [own_names.get(each.name, each.name) for each in model.features]
+        own = Names([*taken, *wanted])
+        ports = [own.claim(name) if name in taken else name for name in wanted]
         self.graph = graph = Graph([*taken, *ports, "input"])
         self.code_of = cache(self._code_of)
 

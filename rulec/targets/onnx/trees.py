@@ -112,7 +112,10 @@ def add_leaves(graph: Graph, model: Model, flat: Flat, matrix: str, leaves: str)
         "Gather", graph.constant(flat.values, model.precision), leaves
     )  # By row, tree and sum.
     if model.linear_inputs:
+        is_narrow = model.precision == "float32"
+        values = graph.cast(values, TensorProto.DOUBLE) if is_narrow else values
         values = _linear(graph, flat, matrix, leaves, values)
+        values = graph.cast(values, TensorProto.FLOAT) if is_narrow else values
     rows = graph.apply("Shape", leaves, end=1)
     shape = graph.apply("Concat", rows, graph.integers([1, flat.base.shape[1]]), axis=0)
     sums: dict[str, str] = {}

@@ -12,6 +12,7 @@ from rulec.formats.names import Names
 from rulec.formats.notation import label, quoted, word
 from rulec.formats.rules.document import Document
 from rulec.ir import Policy, Rule
+from rulec.ir.offsets import linear_part
 from rulec.layouts.results import result_columns
 from rulec.render import render
 from rulec.targets.rules import Listing, feel
@@ -36,7 +37,7 @@ class Row(NamedTuple):
 
 def _emit(job: Job, options: ViewOptions) -> Files:
     if job.document.policy.is_ensemble if job.document else not job.model.single_tree:
-        cause = "linear leaves" if job.model.linear_inputs else "an ensemble"
+        cause = linear_part(job.model) if job.model.linear_inputs else "an ensemble"
         raise RulecError(f"a decision table has no form for {cause}; choose another target")
     listing = Listing(job, options)
     document, figures = listing.document, count_rules(listing, options)

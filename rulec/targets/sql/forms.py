@@ -67,7 +67,8 @@ class Forms:
             names, features = Names(self.results), enumerate(self.model.features)
             self.columns = [names.claim(_parameter(each.name, at)) for at, each in features]
         else:
-            self.columns = table_columns(self.model, options.columns, self.dialect)
+            renamed = {**job.own_names, **options.columns}
+            self.columns = table_columns(self.model, renamed, self.dialect)
 
     def query(self, table: str | None = None) -> str:
         dialect, keep = self.dialect, self.options.keep

@@ -94,6 +94,14 @@ class Sums:
             reads.update(subjects := [inputs[name] for name, _ in terms])
             total = Call("+", (leaf.linear.constant, *(w * Name(name) for name, w in terms)))
             missing = notation.OR.join(map(notation.is_missing, subjects))
-            return Value(notation.function("if", [missing, value, notation.formula(total, inputs)]))
+            linear = self._narrowed(notation.formula(total, inputs))
+            return Value(notation.function("if", [missing, value, linear]))
 
         return self.cases.case(tree, outcome, reads)
+
+    def _narrowed(self, value: str) -> str:
+        """A computed double in the precision of the sums."""
+        if not self.is_narrow:
+            return value
+        cast = self.dialect.float32
+        return cast.format(value) if cast else self.notation.round_to_float32(value)
