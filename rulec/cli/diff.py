@@ -11,10 +11,9 @@ from typer import Argument, Option
 
 import rulec
 from rulec.cli.console import Exit, progress, say, show
-from rulec.cli.inputs import load_with_rows, read_data, spare
+from rulec.cli.inputs import load_with_rows, read_data
 from rulec.cli.options import Encoding, Label, Positive, SqlColumns, SqlTable, Trust, Types, pairs
 from rulec.errors import RulecError, located
-from rulec.files import write_files
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -70,6 +69,8 @@ def diff(
     trust: Trust = False,
 ) -> None:
     """Prove two models equivalent, or show what changes and for whom."""
+    from rulec import guard
+
     if sql:
         if max_changed or rows:
             raise RulecError("--sql only writes a query, so it cannot gate or list rows")
@@ -94,9 +95,8 @@ def diff(
         if value is not None and data is None:
             raise RulecError(f"--{flag} needs rows; give them with --data")
     allowed = None if max_changed is None else _share(max_changed)
-    for source in (old, new, data):
-        if source and rows:
-            spare(source, rows, "--rows")
+    if rows:
+        guard.check(rows, guard.Kind.CHANGES, (old, new, data))
     with progress() as report_progress:
         report_progress("Comparing")
         change = compare_files(
@@ -112,7 +112,7 @@ def diff(
         )
     report, passes = change.report(format, limit), change.equivalent and not change.inputs
     if rows and change.impact:
-        write_files({rows: _as_csv(change.impact.changes)})
+        guard.write(rows, _as_csv(change.impact.changes), guard.Kind.CHANGES)
     if allowed is not None and change.impact:
         passes, verdict = _gate(change.impact, allowed)
         if format is Format.JSON:

@@ -16,7 +16,7 @@ from rulec.cli.console import show
 from rulec.cli.inputs import read_data
 from rulec.cli.options import Encoding, Label, Positive
 from rulec.errors import MissingToolError, RulecError
-from rulec.files import read_bytes, write_files
+from rulec.files import read_bytes
 
 _MODEL_MARK = '"format": "rulec-model"'
 
@@ -36,6 +36,8 @@ def git_setup(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Make `git diff` explain changes to *.rules and to rulec's model files, in this repository."""
+    from rulec.guard import Batch
+
     top = Path(_git("rev-parse", "--show-toplevel").removesuffix("\n"))
     if data and not data.is_file():
         raise RulecError(f"{data}: is not a file")
@@ -57,13 +59,10 @@ def git_setup(
     if added := [line for line in lines if line not in text.splitlines()]:
         ending = "\r\n" if "\r\n" in text else "\n"
         text += ending * bool(text and not text.endswith("\n"))
-        write_files(
-            {
-                path: (text + "".join(line + ending for line in added)).encode(
-                    errors="surrogateescape"
-                )
-            }
-        )
+        text += "".join(line + ending for line in added)
+        batch = Batch()
+        batch.put(path, text.encode(errors="surrogateescape"))  # Every line that it had is kept.
+        batch.commit()
     print(f"git diff now explains changes to {', '.join(dict.fromkeys(wanted))}.")
     print("Commit .gitattributes, and run this once in each clone.")
 

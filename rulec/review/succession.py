@@ -13,6 +13,7 @@ from rulec.ir.formula import names_in, needed
 from rulec.ir.model import as_labels
 from rulec.passes.columns import loosely
 from rulec.passes.transfer import Transfer, with_classes
+from rulec.passes.unread import NOT_LISTED, read_inputs
 from rulec.review.classes import adverse_of, paired
 
 
@@ -37,8 +38,11 @@ def succeed(previous: Document, new: Policy, positive: Any = None) -> Policy:
                 raise RulecError(
                     f"calls the input {word(each.name)} {word(name)}; rename one of them"
                 )
+    tested = {new.inputs[at].name for at in read_inputs(new.head, new)}
     features = [
-        _merged(each, fresh.pop(each.name), spelled.get(each.name)) if each.name in fresh else each
+        _merged(each, fresh.pop(each.name), spelled.get(each.name), each.name in tested)
+        if each.name in fresh
+        else each
         for each in old.features
         if each.name in fresh or each.name in read
     ]
@@ -65,8 +69,16 @@ def _spelled_in_knockouts(previous: Document) -> dict[str, str]:
     return found
 
 
-def _merged(old: Feature, new: Feature, conditions: str | None) -> Feature:
-    """What the table refused it still refuses, and a knock-out still means what it did."""
+def _merged(old: Feature, new: Feature, conditions: str | None, is_read: bool) -> Feature:
+    """What the table refused it still refuses, and a knock-out still means what it did.
+
+    `conditions` are those of the knock-outs, and `is_read` says whether the new model reads it.
+    """
+    if not (is_read or new.is_guarded) and (conditions or old.refuses_unseen):
+        return old  # The new model has no categories to add, and the table needs its own.
+    is_open_set = new.categories and not (new.is_text or new.refuses_unseen)
+    if conditions and old.categories is None and is_open_set:
+        return old  # Rules on numeric categories can be written on a number.
     if (old.categories is None, old.is_text) != (new.categories is None, new.is_text):
         if conditions:
             raise RulecError(
@@ -86,6 +98,7 @@ def _merged(old: Feature, new: Feature, conditions: str | None) -> Feature:
             )
         unseen, wanted = old.unseen, wanted | set(old.codes)
     known = [each for each in old.codes | new.codes if each in wanted]
+    known = [each for each in known if each != NOT_LISTED] or known
     return replace(
         new, categories=tuple(known if new.is_text else sorted(known, key=float)), unseen=unseen
     )

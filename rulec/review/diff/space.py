@@ -14,6 +14,7 @@ from rulec.passes.boxes import meet
 from rulec.passes.declared import declare
 from rulec.passes.paths import cuts_by_input
 from rulec.passes.transfer import Transfer, transfer_region
+from rulec.passes.unread import NOT_LISTED, without_unread_categories
 from rulec.review.diff.declarations import Pair, declaration_changes, pair_features
 from rulec.review.diff.side import Side
 from rulec.review.examples import Examples
@@ -36,9 +37,17 @@ class Space:
         self.inputs = self.head.inputs
         self.private = frozenset(name for pair in self._pairs for name in self._private(pair))
         """The inputs whose categories no report may show, since they may be applicants' values."""
-        self.changes = tuple(
-            declaration_changes(old.declared, new.declared, self._pairs, self.private)
-        )
+        before, after = self._declarations()
+        self.changes = tuple(declaration_changes(before, after, self._pairs, self.private))
+
+    def _declarations(self) -> list[Model]:
+        """An input's categories are compared only if both models read it; files keep no others."""
+        old, new = self._sides
+        both = [(a, b) for a, b in self._pairs if a in old.read and b in new.read]
+        return [
+            without_unread_categories(side.declared, {pair[place] for pair in both})
+            for place, side in enumerate(self._sides)
+        ]
 
     def _private(self, pair: Pair) -> list[str]:
         """An input's names, if its categories came from the rows, or are text that no rule tests.
@@ -70,7 +79,8 @@ class Space:
                     places[at] = axis
         is_nameless = declared[-1].name == f"x{pair[-1]}"
         same_kind = len({each.is_text for each in declared}) == 1
-        joint = _joint(declared if same_kind else used or declared[-1:])
+        listed = [each for each in declared if each in used or each.categories != (NOT_LISTED,)]
+        joint = _joint((listed or declared) if same_kind else used or declared[-1:])
         return joint and replace(joint, name=declared[0 if is_nameless else -1].name)
 
     def _derived(self, features: Sequence[Feature]) -> tuple[Formula, ...]:
