@@ -10,8 +10,9 @@ from rulec.errors import RulecError
 from rulec.evaluate.rows import Table, as_frame, check_types
 from rulec.files import PathLike, using_the_system
 from rulec.runners.sql.servers import by_dialect
+from rulec.verification.folders import Found, find_targets
 from rulec.verification.report import Report, Status
-from rulec.verification.verifier import Found, Progress, Verifier, find_targets
+from rulec.verification.verifier import Progress, Verifier
 
 Databases = str | Sequence[str] | None
 

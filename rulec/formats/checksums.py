@@ -101,7 +101,7 @@ def _language(
     literal: str, comment: str, mark_breaks: Callable[[str], str] = str, live: str | None = None
 ) -> _Language:
     # The look-ahead lets the search skip plain code quickly.
-    pattern = re.compile(rf"""(?=["'`/#-])(?:({literal})|({comment}))""")
+    pattern = re.compile(rf"""(?=["'`/#<-])(?:({literal})|({comment}))""")
     return _Language(pattern, mark_breaks, re.compile(live) if live else None)
 
 
@@ -138,4 +138,5 @@ _LANGUAGES = {
     ".sql": _SQL,
     ".rules": _TABLE,
     ".csv": _TABLE,
+    ".dmn": _language(r'"[^"\n]*"|&quot;.*&quot;', r"<!--(?s:.*?)-->"),
 }

@@ -72,6 +72,7 @@ class Inventory(BaseModel):
             name
             for name in self.files
             if (recorded := self.checksums.get(name))
+            and (folder / name).is_file()
             and not self.is_unedited(folder / name)
             and code_checksum(name, read_bytes(folder / name), dialect) != recorded.code
         ]

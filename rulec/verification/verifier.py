@@ -15,76 +15,30 @@ from rulec.errors import MissingToolError, RulecError
 from rulec.evaluate import Answers, Evaluator
 from rulec.evaluate.source import Source
 from rulec.files import read_text
-from rulec.formats.inventory import MANIFEST_SUFFIX
 from rulec.formats.model_writer import fingerprint
 from rulec.formats.rules.files import read_table
 from rulec.formats.words import listed
-from rulec.guard.folders import holds_generated_files, obsolete_files
 from rulec.ir import Policy
 from rulec.passes.grid import Grid
 from rulec.passes.paths import unrestricted
-from rulec.runners import RUNNERS, VIEWS, Run, find_runner
+from rulec.runners import VIEWS, Run, find_runner
 from rulec.runners.c_fixed import Simulated
+from rulec.verification.folders import Found, with_file_findings
 from rulec.verification.probes import Prober
 from rulec.verification.report import Report, Result, Status
 from rulec.verification.translation import Translation
 from rulec.verification.trial import Trial
 
 Progress = Callable[[str], None]
-Found = list[tuple[Path, Manifest]]
-"""Folders, and the manifest of a target in each."""
 
-_WITH_TABLES = frozenset({"c", "c-fixed", "java"})
-"""The targets that may look leaves up in tables. They are fast, so they get rows in bulk."""
+_WITH_RANK_TABLES = frozenset({"c", "java"})
+"""The targets that may have a table entry for each leaf and each range of each input."""
+_LABEL_ONLY = frozenset({"c", "c-fixed"})
+"""Those with code that gives only the label: C's batch, and the integer header's vote."""
 
 _STALE = "The files were compiled from another model; compile again."
 _MISREAD = "rulec's reading of the model also differs from its library; please report this."
 _EDITED = "The files differ from the model: they were edited, or rulec compiled them wrongly."
-_UNRECORDED = "The manifest has no checksums, so the code was not checked for edits; compile again."
-
-
-def find_targets(folder: Path) -> Found:
-    if not folder.is_dir():
-        raise RulecError(f"{folder}: is not a folder; give the one that rulec compile wrote to")
-    paths = sorted(folder.rglob(f"*{MANIFEST_SUFFIX}"))
-    own = [
-        each for each in folder.iterdir() if each.name.split("-")[0] in RUNNERS and each.is_dir()
-    ]
-    for place in (folder, *filter(holds_generated_files, own)):
-        if not any(place in path.parents for path in paths):
-            raise RulecError(
-                f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
-            )
-    return [(path.parent, Manifest.read(path)) for path in paths]
-
-
-def _with_edits(result: Result, manifest: Manifest) -> Result:
-    """Edited code is a finding even if no row differs: no probe finds a rule the model lacks."""
-    if not manifest.checksums:
-        return replace(result, notes=(*result.notes, _UNRECORDED))
-    if not all((result.folder / name).is_file() for name in manifest.files):
-        return result
-    if not (edited := manifest.edited_code(result.folder)):
-        return result
-    note = (
-        f"The code of {listed(edited)} is not what rulec compile wrote, so rows that were not "
-        "tried may differ. Make the change in the model or in a template, and compile again."
-    )
-    is_clear = result.status in (Status.AGREES, Status.NOT_RUN)
-    return replace(
-        result, status=Status.EDITED if is_clear else result.status, notes=(*result.notes, note)
-    )
-
-
-def _with_obsolete(result: Result, manifest: Manifest) -> Result:
-    """A file from an earlier build still compiles and links, with the answers of that build."""
-    if not (names := [each.name for each in obsolete_files(result.folder, manifest)]):
-        return result
-    note = f"An earlier build left {listed(names)} here; compile again to remove what is obsolete."
-    is_clear = result.status in (Status.AGREES, Status.NOT_RUN)
-    return replace(
-        result, status=Status.STALE if is_clear else result.status, notes=(*result.notes, note)
-    )
 
 
 @dataclass
@@ -111,11 +65,8 @@ class Verifier:
         if len(views) == len(found):
             raise RulecError(f"{' and '.join(views)}: verify cannot run a view; add another target")
         current = [m for _, m in found if m.fingerprint in ours]
-        results = tuple(
-            _with_obsolete(_with_edits(self._check(at, m, current), m), m)
-            for at, m in found
-            if m.target not in views
-        )
+        checked = (with_file_findings(self._check(at, m, current), m) for at, m in found)
+        results = tuple(r for r in checked if r.target not in views or r.status != Status.NOT_RUN)
         notes = [
             f"Did not run {each}, which is a view; compile --check covers it." for each in views
         ]
@@ -145,6 +96,8 @@ class Verifier:
         """`ours` are the manifests of all the files that were compiled from this model."""
         current = manifest in ours
         result = Result(manifest.title, folder, Status.DIFFERS)
+        if manifest.target in VIEWS and current:
+            return replace(result, status=Status.NOT_RUN)
         if manifest.target in VIEWS:
             return replace(result, status=Status.STALE, notes=(_STALE,))
         theirs = manifest.signature
@@ -205,10 +158,14 @@ class Verifier:
                 with suppress(RulecError):  # The target that has this basis will fail with it.
                     reasons.append(Reasons.from_basis(self.evaluator, self.policy, basis))
             prober = Prober(self.evaluator, grid.restrict if grid else unrestricted)
-            probes = prober.probes(reasons, bulk=any(m.target in _WITH_TABLES for m in sharing))
+            targets = {each.target for each in sharing}
+            probes = prober.probes(
+                reasons, entries=bool(targets & _WITH_RANK_TABLES), ties=bool(targets & _LABEL_ONLY)
+            )
             self._trials[grid] = prober, Trial(self.evaluator, self.source, self.data, grid, probes)
         prober, trial = self._trials[grid]
-        return prober, trial if manifest.target in _WITH_TABLES else trial.without_bulk()
+        takes_bulk = manifest.target in _WITH_RANK_TABLES | _LABEL_ONLY
+        return prober, trial if takes_bulk else trial.without_bulk()
 
     def _grid(self, manifest: Manifest) -> Grid | None:
         return Translation(self.evaluator.model, manifest).grid

@@ -2,7 +2,8 @@
 
 `turns` finds a row for each side of each split, and `knockouts` gets it past earlier rules.
 `steering` solves for the operands of derived inputs. `showing` keeps the rows on which a wrong turn
-would change an answer, which is also what coverage counts. `bulk` adds rows for table entries.
+would change an answer, which is also what coverage counts. `reasons` does the same for decline
+reasons, and `bulk` adds rows for table entries and near ties.
 """
 
 import math
@@ -19,19 +20,17 @@ from rulec.ir import Box, Leaf, Tree
 from rulec.passes.flatten import Flags, Floats
 from rulec.passes.paths import Restrict, narrowed, reachable, unrestricted
 from rulec.verification.probes.bulk import near_ties, sweeps
-from rulec.verification.probes.knockouts import KnockOuts
+from rulec.verification.probes.knockouts import KnockOuts, match_flags
+from rulec.verification.probes.reasons import reason_rows
 from rulec.verification.probes.showing import Showing, as_bytes
 from rulec.verification.probes.space import Space
 from rulec.verification.probes.turns import Branch, Turn, TurnFinder
 
 _EXTREMES = (0.0, -0.0, 1e300, -1e300, math.inf, -math.inf)
-_SEARCH_STEPS, _SPARE_STEPS = 300, 60_000
-_REASON_SPLITS = 5000
-"""The trees of the reasons are several times the model's, so past this they are sampled."""
 _BULK_ROWS, _BULK_WORK, _BULK_CELLS = 60_000, 10_000_000, 2_000_000
 """The most sweeps; and the most that they may come to, times the trees, and times the inputs."""
-_FEW_ROWS = 1000
-"""The sweeps behind the near ties that every target gets."""
+_FEW_TIES, _MANY_TIES = 500, 30_000
+"""The sweeps among which near ties are sought: for every target, and in bulk."""
 
 
 class Coverage(NamedTuple):
@@ -44,7 +43,7 @@ class Coverage(NamedTuple):
 class Probes(NamedTuple):
     rows: Floats
     bulk: int = 0
-    """How many of the last rows are only for targets that look leaves up in tables."""
+    """How many of the last rows are in bulk, and so only for targets that are fast."""
 
 
 class Prober:
@@ -52,41 +51,34 @@ class Prober:
 
     def __init__(self, evaluator: Evaluator, restrict: Restrict = unrestricted) -> None:
         self._space = space = Space(evaluator, restrict)
-        self._knockouts, model = KnockOuts(space), space.model
+        model = space.model
         has_copies = model.has_rules or any(len(each.sums) > 2 for each in model.ensembles)
-        finder = TurnFinder(space, self._knockouts, _SEARCH_STEPS, _SPARE_STEPS * has_copies)
-        self._showing = Showing(space, list(_every_turn(finder, self._knockouts)))
-        self._undecided, self._random = finder.undecided, np.random.default_rng(0)
-        self._has_ties = model.is_classifier and not model.single_tree
+        finder = TurnFinder(space, KnockOuts(space, match_flags(model)), thorough=has_copies)
+        self._showing = Showing(space, list(finder.every_turn(in_order=True)))
+        self._undecided = finder.undecided
         if model.rule or not (model.single_tree or model.scores):
             self._showing.explore()
 
-    def probes(self, reasons: Sequence[Reasons] = (), *, bulk: bool = False) -> Probes:
-        space, trees = self._space, len(self._space.evaluator.flat.root)
-        most = min(_BULK_ROWS, _BULK_WORK // trees, _BULK_CELLS // len(space.typical)) + 1
-        parts = [_extremes(space), self._showing.rows, *map(self._reason_rows, reasons)]
-        if self._has_ties:
-            some, leaves = sweeps(self._showing, min(most, _FEW_ROWS), self._random)
-            parts.append(near_ties(space, some, np.zeros_like(leaves), self._random))
-        rows = _features(space, parts)
-        if not bulk:
-            return Probes(rows)
-        many, leaves = sweeps(self._showing, most, self._random)
-        ties = [near_ties(space, many, leaves, self._random)] if self._has_ties else []
-        every = _features(space, [rows, many, *ties])
-        return Probes(every, len(every) - len(rows))
-
-    def _reason_rows(self, reasons: Reasons) -> Floats:
-        """Declined rows on which each reason is given, at each rank, and is only just not given."""
-        evaluator, space = self._space.evaluator, Space(Evaluator(reasons_model(reasons)))
-
-        def is_declined(rows: Floats) -> Flags:
-            return np.asarray(evaluator.answers(rows).predictions[:, 0] == reasons.adverse)
-
-        finder = TurnFinder(space, self._knockouts, _SEARCH_STEPS, _SPARE_STEPS)
-        showing = Showing(space, list(_some_turns(finder, _REASON_SPLITS)), is_declined)
-        showing.explore()
-        return _features(space, [showing.rows])
+    def probes(
+        self, reasons: Sequence[Reasons] = (), *, entries: bool = False, ties: bool = False
+    ) -> Probes:
+        """`entries` asks for rows in bulk for table entries, and `ties` for near ties."""
+        space, showing, random = self._space, self._showing, np.random.default_rng(0)
+        trees, inputs = len(space.evaluator.flat.root), len(space.typical)
+        most = min(_BULK_ROWS, _BULK_WORK // trees, _BULK_CELLS // inputs) + 1
+        parts, bulk = [_extremes(space), showing.rows], []
+        parts += [reason_rows(space.evaluator, each, random) for each in reasons]
+        if space.model.is_classifier and not space.model.single_tree:
+            rows, leaves = sweeps(showing, min(most, _FEW_TIES), random)
+            parts.append(near_ties(space, rows, np.zeros_like(leaves), random))
+            if ties:
+                rows, leaves = sweeps(showing, min(most, _MANY_TIES), random)
+                bulk.append(near_ties(space, rows, leaves, random))
+        if entries:
+            bulk.append(sweeps(showing, most, random)[0])
+        usual = _features(space, parts)
+        every = _features(space, [usual, *bulk])
+        return Probes(every, len(every) - len(usual))
 
     def coverage(self, kinds: Collection[str]) -> Coverage:
         """For a target that gives these kinds of answer."""
@@ -113,8 +105,7 @@ def make_probes(evaluator: Evaluator, restrict: Restrict = unrestricted) -> Prob
 def sample_probes(evaluator: Evaluator, splits: int) -> Probes:
     """Rows on both sides of up to about `splits` splits. This is quick, and measures nothing."""
     space = Space(evaluator)
-    is_small = len(evaluator.flat.cut) <= splits
-    turns = list(_some_turns(TurnFinder(space, None, _SEARCH_STEPS * is_small), splits))
+    turns = list(TurnFinder(space, quick=len(evaluator.flat.cut) > splits).some_turns(splits))
     wanted = np.array([turn.row for turn in turns]).reshape(-1, len(space.typical))
     rows = Showing(space, turns).rows if space.model.derived else wanted
     return Probes(_features(space, [_extremes(space), rows]))
@@ -127,31 +118,6 @@ def distinct(rows: Floats) -> Floats:
 
 def _features(space: Space, parts: list[Floats]) -> Floats:
     return distinct(np.vstack([each[:, : len(space.model.features)] for each in parts]))
-
-
-def _every_turn(finder: TurnFinder, knockouts: KnockOuts | None = None) -> Iterator[Turn]:
-    """With `knockouts`, the rows for a tree must pass those that are above it."""
-    space = finder.space
-    for number, tree in enumerate(space.model.trees):
-        above = knockouts.above(number) if knockouts else 0
-        for index, box in reachable(tree, space.model.inputs, space.restrict):
-            if not isinstance(node := tree.nodes[index], Leaf):
-                yield from finder.of_split(number, tree, node, box, above)
-
-
-def _some_turns(finder: TurnFinder, splits: int) -> Iterator[Turn]:
-    """Those of about `splits` splits, along paths that are random but the same each time."""
-    space, draw = finder.space, Random(0)
-    if len(space.evaluator.flat.cut) <= splits:
-        yield from _every_turn(finder)
-        return
-    trees: list[tuple[int, Tree]] = list(enumerate(space.model.trees))
-    while splits > 0:
-        (number, tree), index = draw.choice(trees), 0
-        box: Box = {}
-        while (splits := splits - 1) > 0 and not isinstance(node := tree.nodes[index], Leaf):
-            yield from finder.of_split(number, tree, node, box)
-            index, box = draw.choice(list(narrowed(node, space.model.inputs, box).items()))
 
 
 def _extremes(space: Space) -> Floats:

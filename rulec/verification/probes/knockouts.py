@@ -1,6 +1,6 @@
 """Getting a probe past the knock-outs, which would otherwise answer before its rule is asked."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from rulec.ir import Box, Call, Leaf, Model
@@ -16,11 +16,12 @@ class KnockOuts:
     A policy that fits one tree has none, since each path of that tree already passes the others.
     """
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, flags: Collection[str]) -> None:
+        """`flags` are the sums that are above zero where one matches."""
         self._space, self._boxes = space, list[Box]()
         self._before = [0]
         """For each tree, how many of the boxes belong to earlier trees."""
-        model, flags = space.model, _match_flags(space.model)
+        model = space.model
         for ensemble in model.ensembles:
             for tree in ensemble.trees:
                 if ensemble.sums[0] in flags:
@@ -78,7 +79,7 @@ class KnockOuts:
         return BoxIndex(self._boxes)
 
 
-def _match_flags(model: Model) -> set[str]:
+def match_flags(model: Model) -> set[str]:
     """The sums that are 1 where a knock-out matches: those that the choice of the rule tests."""
     choice = parts([model.rule.value] if model.rule else [])
     return names_in(each for each in choice if isinstance(each, Call) and each.op == ">")

@@ -7,6 +7,7 @@ both sides together, and finds that a row needs an income of at most 50.
 
 import math
 from collections.abc import Iterator
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,15 @@ import numpy as np
 from rulec.ir import Box, Categories, Leaf, Numbers, Region, Split, Tree
 from rulec.ir.region import holds
 from rulec.passes.boxes import Members, TooIntricateError
-from rulec.passes.paths import narrowed
+from rulec.passes.paths import narrowed, reachable
 from rulec.verification.probes.knockouts import KnockOuts
 from rulec.verification.probes.space import Space, nearest, only
 
 _CATEGORIES_PER_BRANCH = 64
-_SHARE = 16
-"""One search may use this fraction of the spare steps that are left."""
+_STEPS = 300
+"""For each search."""
+_SPARE_STEPS, _SHARE = 60_000, 16
+"""Thorough searches share these. Each may use a sixteenth of what is left."""
 
 Branch = tuple[int, int]
 """A tree's number, and that of a node below its root."""
@@ -41,23 +44,52 @@ class Turn(NamedTuple):
 
 
 class TurnFinder:
-    """Each search has `steps` to find a turn for each value at the split's edges.
+    """Each search looks for a turn for each value at the split's edges.
 
-    With the `spare` steps, which all searches share, it goes on to every other pair of leaves that
-    differ. Targets keep a copy of a tree for each result, and one pair may not show in all of them.
+    A `thorough` one goes on to every other pair of leaves that differ, while its steps last.
+    Targets keep a copy of a tree for each result, and one pair may not show in all of them. A
+    `quick` one only visits each branch.
     """
 
     def __init__(
-        self, space: Space, knockouts: KnockOuts | None, steps: int, spare: int = 0
+        self,
+        space: Space,
+        knockouts: KnockOuts | None = None,
+        *,
+        thorough: bool = False,
+        quick: bool = False,
     ) -> None:
-        self.space, self.knockouts, self.steps, self.spare = space, knockouts, steps, spare
+        self.space, self.knockouts = space, knockouts
+        self.steps, self.spare = 0 if quick else _STEPS, _SPARE_STEPS if thorough else 0
         self.undecided: set[Branch] = set()
         """The branches whose search was cut short."""
 
-    def of_split(
-        self, number: int, tree: Tree, split: Split, box: Box, above: Members = 0
+    def every_turn(self, *, in_order: bool = False) -> Iterator[Turn]:
+        """Where trees are asked `in_order`, the rows for one must pass the knock-outs above it."""
+        space = self.space
+        for number, tree in enumerate(space.model.trees):
+            above = self.knockouts.above(number) if self.knockouts and in_order else 0
+            for index, box in reachable(tree, space.model.inputs, space.restrict):
+                if not isinstance(node := tree.nodes[index], Leaf):
+                    yield from self._of_split(number, tree, node, box, above)
+
+    def some_turns(self, splits: int) -> Iterator[Turn]:
+        """Those of about `splits` splits, along paths that are random but the same each time."""
+        model, draw = self.space.model, Random(0)
+        if len(self.space.evaluator.flat.cut) <= splits:
+            yield from self.every_turn()
+            return
+        trees = list(enumerate(model.trees))
+        while splits > 0:
+            (number, tree), index = draw.choice(trees), 0
+            box: Box = {}
+            while (splits := splits - 1) > 0 and not isinstance(node := tree.nodes[index], Leaf):
+                yield from self._of_split(number, tree, node, box, 0)
+                index, box = draw.choice(list(narrowed(node, model.inputs, box).items()))
+
+    def _of_split(
+        self, number: int, tree: Tree, split: Split, box: Box, above: Members
     ) -> Iterator[Turn]:
-        """`above` are the knock-outs that a row must pass."""
         live = narrowed(split, self.space.model.inputs, box, self.space.restrict)
         children, index = list(live), split.input
         for place, child in enumerate(children):
