@@ -111,9 +111,8 @@ class _Search:
 
         def alters(values: Floats) -> Flags:
             steps = possible.nearest(values)
-            return (
-                self.alters(index, steps) & ((steps > own) == (found > own)) & possible.holds(steps)
-            )
+            is_on_the_way = ((steps > own) == (found > own)) & possible.holds(steps)
+            return np.asarray(self.alters(index, steps) & is_on_the_way)
 
         if found > own:
             edge = np.nextafter(last_true(lambda values: ~alters(values), own, found), np.inf)

@@ -29,9 +29,9 @@ def bands_of(scores: Floats, rows: Ints, output: Output) -> Bands:
     # Scores that differ only in their last bits, which depend on the machine, share a band.
     rounded = scores.clip(-1e38, 1e38).astype(np.float32).astype(np.float64)
     levels, places = np.unique(rounded, return_inverse=True)
-    edges = (levels[:-1] + levels[1:]) / 2
+    edges: Floats = (levels[:-1] + levels[1:]) / 2.0
     if not has_score(output):
-        edges = np.arange(len(output.classes) - 1) + 0.5
+        edges = np.arange(0.5, len(output.classes) - 1, dtype=np.float64)
     elif len(levels) > BANDS:
         below = np.cumsum(np.bincount(places, rows))[:-1] / rows.sum()
         nearest = [np.abs(below - tenth / BANDS).argmin() for tenth in range(1, BANDS)]

@@ -44,19 +44,14 @@ def refit_tree(
         empty
     ]
     if output.directions:
-        was = dict(
-            zip(
-                leaves.tolist(),
-                (before.predictions if kept is None else kept)[:, -1].tolist(),
-                strict=True,
-            )
-        )
+        old_values = (before.predictions if kept is None else kept)[:, -1]
+        was = dict(zip(leaves.tolist(), old_values.tolist(), strict=True))
         has_guards = any(name in output.directions for name, _ in old.ir.derived)
         guards = guard_leaves(tree, was) if has_guards else {}
         values = held_in_order(values, weights, lambda node: _in_order(old.ir, tree, node, guards))
-        others = values[[leaf for leaf in was if leaf not in guards]]
+        free = values[[leaf for leaf in was if leaf not in guards]]
         for leaf, side in guards.items():
-            values[leaf], weights[leaf] = others[(others[:, -1] * side).argmax()], 1
+            values[leaf], weights[leaf] = free[(free[:, -1] * side).argmax()], 1
     cutoff = _cutoff(output, before.probabilities, answers[leaves])
     decided = values.argmax(axis=1)
     if cutoff is not None and output.positive is None:
