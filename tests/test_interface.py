@@ -14,7 +14,7 @@ from sklearn.ensemble import GradientBoostingClassifier, IsolationForest, Random
 import rulec
 from rulec import RulecError
 from rulec.api.loading import LoadedModel
-from rulec.ir import Feature
+from rulec.ir import Ensemble, Feature, Leaf, Model, Name, NumberSplit, Output, Tree
 from rulec.passes.arrange import with_features
 from tests.fixed.support import LAYOUTS, compiled, printed
 from tests.random_models import random_model
@@ -172,6 +172,59 @@ def test_a_routine_retrain_goes_through_and_verifies(tmp_path, target):
     assert not verified(old, folder).ok
 
 
+@pytest.mark.parametrize("target", ["c", "sql:duckdb"])
+def test_reasons_follow_the_kept_order(tmp_path, target):
+    rules = ["K1: b > 5 and a > 5 -> bad", "K2: job = x -> bad", "R1: otherwise -> good"]
+    rows = pd.DataFrame(np.mgrid[:12, :12].reshape(2, -1).T, columns=["a", "b"])
+    rows["job"] = np.resize(["x", "w", "w", "w", "w"], len(rows))
+    options = {"reasons": True, "positive": "bad", "data": rows, **options_for(target)}
+    old = table(tmp_path, ["a: number", "b: number", "job: {x, w}"], "good, bad", rules)
+    rulec.compile(old, target, **options).write(tmp_path / "build")
+    new = table(tmp_path, ["job: {w, x}", "b: number", "a: number"], "bad, good", rules)
+    rulec.compile(new, target, **options).write(tmp_path / "build")
+    report = verified(new, tmp_path / "build", rows)
+    assert report.ok, str(report)
+
+
+def test_a_retired_input_may_come_back_as_a_derived_one(tmp_path):
+    rules = ["K1: ratio > 2 -> no", "R1: otherwise -> yes"]
+    old = table(tmp_path, ["ratio: number", "a: number", "b: number"], "no, yes", rules)
+    rulec.compile(old, "python").write(tmp_path / "build")
+    new = table(tmp_path, ["a: number", "b: number\nderived ratio = a / b"], "no, yes", rules)
+    assert_agrees(new, "python", tmp_path / "build")
+
+
+def test_outputs_keep_their_order(tmp_path):
+    tree = Tree((NumberSplit(0, (0.0,), (1, 2), 2), Leaf((1.0, 10.0)), Leaf((2.0, 20.0))))
+    ensembles = (Ensemble(("s", "t"), (0.0, 0.0), (tree,)),)
+    outputs = (Output("price", Name("s")), Output("limit", Name("t")))
+    for order in (outputs, outputs[::-1]):
+        model = Model((Feature("x"),), ensembles, order, tuple(each.value for each in order))
+        assert_agrees(LoadedModel(model), "python", tmp_path)
+        assert list(runpy.run_path(tmp_path / "model.py")["predict"]([5])) == [2, 20]
+
+
+def test_an_input_that_is_read_for_the_first_time_is_named(tmp_path):
+    def compiled_for(rule):
+        model = table(
+            tmp_path, ["a: number", "b: number"], "no, yes", [rule, "R: otherwise -> yes"]
+        )
+        return rulec.compile(model, "c-fixed")
+
+    compiled_for("K1: a > 2 -> no").write(tmp_path / "c")
+    with pytest.warns(UserWarning, match="keep the scale 1.*: b"):
+        files = compiled_for("K1: b > 0.37 -> no").for_folder(tmp_path / "c")
+    assert "No rule read these inputs before; see that they are filled: b." in files.notes
+
+
+def test_no_answer_in_onnx_is_not_a_class(tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    model = table(tmp_path, ["a: number"], "-1, 1", ["K1: a > 2 -> -1", "R1: otherwise -> 1"])
+    session = runtime.InferenceSession(rulec.compile(model, "onnx")["model.onnx"])
+    (labels,) = session.run(["prediction"], {"input": np.array([[3.0], [0.0], [np.nan]])})
+    assert labels.tolist() == [-1, 1, -2]
+
+
 def as_first_release(folder):
     (path,) = folder.glob("*.rulec.json")
     manifest = json.loads(path.read_text())
@@ -180,6 +233,7 @@ def as_first_release(folder):
     path.write_text(json.dumps(manifest))
 
 
+@pytest.mark.filterwarnings("ignore:.*may have been edited")
 @pytest.mark.parametrize("is_old", [False, True])
 @pytest.mark.parametrize("target", ["c", "c-fixed"])
 def test_a_caller_with_the_old_numbers_gets_the_new_answers(tmp_path, target, is_old):

@@ -1,7 +1,7 @@
 """What the callers of generated code rely on, as its manifest records it."""
 
 import hashlib
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -42,6 +42,8 @@ def digest_of(label: Label) -> str:
 class Input(_Record):
     name: str
     kind: Kind
+    is_tested: bool = True
+    """Whether a rule or a formula reads its value."""
     categories: tuple[Category, ...] = ()
     """For a target that takes codes, in the order in which they were given out."""
     axis: Axis | None = None
@@ -82,9 +84,13 @@ class Interface(_Record):
     """The rule ids by number, for a target that numbers them."""
 
     @property
+    def untested(self) -> set[str]:
+        return {each.name for each in self.inputs if not each.is_tested}
+
+    @property
     def checksum(self) -> int:
-        """31 bits that tell interfaces apart. Rules are left out, since each retrain has others."""
-        text = self.model_dump_json(
-            exclude={"id": True, "rules": True, "outputs": {"__all__": {"name"}}}
-        )
+        """31 bits that tell interfaces apart, without what any retrain may change."""
+        per_item = {"inputs": {"__all__": {"is_tested"}}, "outputs": {"__all__": {"name"}}}
+        left_out: dict[str, Any] = {"id": True, "rules": True, **per_item}
+        text = self.model_dump_json(exclude=left_out)
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "big") >> 1

@@ -16,6 +16,7 @@ from rulec.targets.c_fixed.arithmetic import routines
 from rulec.targets.c_fixed.budget import choose_program
 from rulec.targets.c_fixed.columns import integer, natural, word_type
 from rulec.targets.c_fixed.forest import Kind, rings
+from rulec.targets.c_fixed.keeping import unscaled_warnings
 from rulec.targets.c_fixed.options import FixedOptions, by_feature, for_arranged
 from rulec.targets.c_fixed.outputs import PROBABILITY_SCALE
 from rulec.targets.c_fixed.parts import linked
@@ -53,7 +54,7 @@ def _emit(job: Job, options: FixedOptions) -> Files:
         contents,
         fixed_point=fixed_point,
         notes=[*subject.notes, *([chosen] if options.flash_budget else [])],
-        warnings=subject.warnings,
+        warnings=[*subject.warnings, *unscaled_warnings(job, options, subject.grid)],
         categories=known,
         values=extras.checked_values(subject),
         inside=extras.inside_ranges(subject),
@@ -66,11 +67,11 @@ def _emit(job: Job, options: FixedOptions) -> Files:
 def _interface(job: Job, subject: Subject) -> Interface:
     """The job's interface, with all that the integers stand for."""
     assert job.interface is not None
-    grid, scales = subject.grid, subject.scales
+    grid, scales, untested = subject.grid, subject.scales, job.interface.untested
     before = {each.name: each for each in job.earlier.inputs} if job.earlier else {}
     inputs = [
         describe_input(each, before.get(each.name), each.name in job.read, coded=True).model_copy(
-            update={"axis": axis}
+            update={"axis": axis, "is_tested": each.name not in untested}
         )
         for each, axis in zip(subject.model.features, grid.axes, strict=True)
     ]
@@ -124,7 +125,8 @@ def _header(job: Job, options: FixedOptions, program: Program) -> bytes:
         linked=linked,
         routines=routines(used),
         inputs=extras.describe_inputs(subject, by_feature("unit", options.unit, model)),
-        scale_constants=extras.scale_constants(subject),
+        scale_constants=(scales := extras.scale_constants(subject)),
+        small_scales=[name for name, text in scales.items() if text.isdigit() and text != "1"],
         scale_literal=extras.scale_literal,
         has_wide_scale=any(axis.scale >= extras.WIDE_SCALE for axis in grid.axes),
         converted={index: axis for index, axis in enumerate(grid.axes) if axis != Axis()},

@@ -15,6 +15,7 @@ from rulec.passes.grid import EXACT, Axis, Grid
 from rulec.passes.paths import cuts_by_input
 from rulec.targets.c_fixed.options import FixedOptions, by_feature
 from rulec.targets.c_fixed.scales import TYPES, choose_grid, given_axes, known_values
+from rulec.targets.target import Job
 
 
 class KeptGrid(NamedTuple):
@@ -149,3 +150,23 @@ def kept_notes(model: Model, options: FixedOptions, data: Floats | None, grid: G
             f"{some(blank)}. The option missing would reserve one."
         )
     return notes
+
+
+def unscaled_warnings(job: Job, options: FixedOptions, grid: Grid) -> list[str]:
+    """Without rows, an input that no rule read got the scale 1, which may now be too coarse."""
+    if not (job.earlier and job.interface) or options.data is not None or grid.floats:
+        return []
+    newly_read = job.earlier.untested - job.interface.untested
+    given = given_axes(job.model, options)
+    names = [
+        word(feature.name)
+        for index, feature in enumerate(job.model.features)
+        if feature.name in newly_read and index not in given
+        if grid.axes[index] == Axis() and not (feature.categories or feature.decimals == 0)
+    ]
+    if not names:
+        return []
+    return [
+        f"These inputs keep the scale 1, which they got while no rule read them: {some(names)}. "
+        "If their values have decimals, give them a scale and accept the change of interface."
+    ]

@@ -106,12 +106,16 @@ def _inferred(manifest: Manifest, folder: Path) -> Interface:
                 axis=fixed.grid.axes[place] if fixed else None,
             )
         )
-    integers = fixed and Integers(
-        input_type=fixed.grid.type_name,
-        missing=fixed.grid.missing,
-        value_scale=fixed.value_scale,
-        score_scale=fixed.score_scale,
-        result_bits=64 if f"typedef int64_t {manifest.name}_result_t;" in header else 32,
+    integers = (
+        None
+        if fixed is None
+        else Integers(
+            input_type=fixed.grid.type_name,
+            missing=fixed.grid.missing,
+            value_scale=fixed.value_scale,
+            score_scale=fixed.score_scale,
+            result_bits=64 if f"typedef int64_t {manifest.name}_result_t;" in header else 32,
+        )
     )
     return Interface(
         inputs=tuple(inputs),

@@ -14,7 +14,7 @@ from rulec.passes.arrange import (
     with_features,
     with_output_order,
 )
-from rulec.passes.unread import NOT_LISTED
+from rulec.passes.unread import NOT_LISTED, read_inputs
 
 
 class Kept(NamedTuple):
@@ -30,9 +30,12 @@ def keep(model: Model, earlier: Interface | None, read: Collection[str], *, code
         arranged = with_features(model, _features(model, earlier, read, coded))
         arranged = _with_outputs(arranged, earlier.outputs)
     before = {each.name: each for each in earlier.inputs} if earlier else {}
+    tested = read_inputs(arranged)
     inputs = [
-        describe_input(each, before.get(each.name), each.name in read, coded and each.is_text)
-        for each in arranged.features
+        describe_input(
+            each, before.get(each.name), each.name in read, coded and each.is_text
+        ).model_copy(update={"is_tested": index in tested})
+        for index, each in enumerate(arranged.features)
     ]
     own = {output.name: set(output.classes) for output in model.outputs}
     outputs = [
@@ -137,6 +140,8 @@ def _notes(model: Model, new: Interface, earlier: Interface) -> list[str]:
         )
     if unread := [word(name) for name in own if name not in taken_set]:
         notes.append(f"These new inputs are left out, since no rule reads them: {some(unread)}.")
+    if woken := sorted(map(word, earlier.untested.intersection(taken) - new.untested)):
+        notes.append(f"No rule read these inputs before; see that they are filled: {some(woken)}.")
     known = {each for output in earlier.outputs for each in output.classes}
     if added := [label(c) for output in new.outputs for c in output.classes if c not in known]:
         notes.append(f"These classes are new, and come after the earlier ones: {some(added)}.")

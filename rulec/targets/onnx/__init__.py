@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache, reduce
+from itertools import count
 
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
@@ -169,7 +170,9 @@ class _Builder:
         kind = np.array(labels).dtype.kind
         if kind not in "Ufib":
             raise RulecError("its classes do not fit a 64-bit integer; give them as text")
-        table = np.array([*labels, {"U": "", "f": np.nan, "i": -1, "b": False}[kind]], dtype=object)
+        no_integer = next(each for each in count(-1, -1) if each not in labels)
+        none = {"U": "", "f": np.nan, "i": no_integer, "b": False}[kind]
+        table = np.array([*labels, none], dtype=object)
         dtype = {"U": object, "f": np.float64, "i": np.int64, "b": np.bool_}[kind]
         place = self._or_none(place, self.graph.integers(len(labels)))
         chosen = self.graph.apply("Gather", self.graph.constant(table, dtype), place)
