@@ -159,9 +159,8 @@ class Reasons:
     def lacks_counts(policy: Policy | None, glossary: Glossary, adverse: int) -> str | None:
         """Why contributions that are not weighed will not do; they do if no decline needs them."""
         needs = (
-            f"keeps no counts of its training, so it needs {FEWEST_ROWS} rows or more of all kinds "
-            "of applicant; give them as the recipe's data, or with --population "
-            "(to compile, --data)"
+            f"keeps no counts, so it needs {FEWEST_ROWS} rows or more of all kinds of applicant; "
+            "give them as the recipe's data, or with --population (to compile, --data)"
         )
         if not policy or policy.is_ensemble:
             return f"the model {needs}"
