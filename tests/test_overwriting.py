@@ -255,8 +255,9 @@ def test_edited_code_is_replaced_and_kept_as_a_backup(target, name, has_manifest
 
 
 def test_targets_that_share_a_folder_do_not_take_each_others_files():
-    rulec.compile(OLD, "c").write("out")
-    assert_refused(lambda: rulec.compile(OLD, "c-fixed", data=FRAME).write("out"), "belongs to")
+    rulec.compile(OLD, "c", reasons=True).write("out")
+    other = rulec.compile(NEW, "c", name="model_reasons", accept_interface=True)
+    assert_refused(lambda: other.write("out"), "belongs to the target c of model")
     rulec.compile(OLD, "sql").write("out")
     with pytest.warns(UserWarning, match="sql:duckdb takes the place of sql:sqlite"):
         rulec.compile(OLD, "sql:duckdb").write("out")
@@ -367,7 +368,7 @@ def test_a_trained_model_goes_with_its_name_unless_the_recipe_now_reads_it():
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-@pytest.mark.parametrize("arguments", ["table old.json", "lint old.json", "--version"])
+@pytest.mark.parametrize("arguments", ["lint old.json", "--version"])
 def test_a_full_standard_output_is_named(arguments, shell):
     said = shell(f"rulec {arguments} > /dev/full", status=2, PYTHONUNBUFFERED="")
     assert said == "error: standard output: cannot be written: No space left on device\n"

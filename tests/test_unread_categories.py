@@ -18,7 +18,7 @@ import rulec
 from rulec.cli import app
 from rulec.formats.model_writer import dump_model, fingerprint
 from rulec.targets import TARGETS
-from tests.support import assert_agrees, verified
+from tests.support import applicants, assert_agrees, verdicts, verified
 
 VALUES = {
     "email": [f"secret{each}@example.com" for each in range(6)],
@@ -137,6 +137,16 @@ def test_reports_and_differences_do_not_show_them():
     fewer = rulec.CARTClassifier(max_depth=1, min_category_size=100).fit(FRAME[:100], STATUS[:100])
     change = rulec.diff(model, fewer)
     assert not leaks(change.report("markdown") + change.report("json"))
+
+
+def test_the_folds_of_a_report_may_still_split_on_them():
+    frame, risk = applicants(200)
+    labels = verdicts(risk)
+    model = rulec.load(rulec.CARTClassifier(max_leaf_nodes=2).fit(frame, labels))
+    model.save("model.json")
+    whole, saved = (rulec.report(each, frame, label=labels) for each in (model, "model.json"))
+    assert model.public_ir is not model.ir
+    assert saved.importance == whole.importance
 
 
 def test_an_input_that_simplifying_leaves_unread_loses_them():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from operator import index
 from typing import TYPE_CHECKING, Any
@@ -21,10 +22,11 @@ from rulec.deferred import pd
 from rulec.errors import RulecError
 from rulec.evaluate import Evaluator
 from rulec.evaluate.answers import labels
-from rulec.evaluate.rows import Table, as_frame
+from rulec.evaluate.rows import Table, as_frame, select
 from rulec.formats.glossary import glossary_of
 from rulec.layouts.results import result_columns
 from rulec.passes.flatten import Floats
+from rulec.passes.unread import NOT_LISTED
 from rulec.review.lint import Subject
 
 if TYPE_CHECKING:
@@ -98,7 +100,7 @@ def report(
     """
     from rulec.audit.handbook import write_handbook
 
-    loaded = load(model, data=data)
+    loaded = _with_all_categories(load(model, data=data), data)
     audited = _audited(loaded, data, recipe, label, positive)
     if not len(audited.rows):
         raise RulecError("a report needs rows")
@@ -129,6 +131,20 @@ def _audited(model: LoadedModel, data: Table, recipe: Any, label: Any, positive:
     subject, identity = Subject(model.ir, model.document), Identity(model.name, model.fingerprint)
     frame = None if data is None else as_frame(data)
     return Audited(subject, identity, glossary_of(recipe), frame, label, positive)
+
+
+def _with_all_categories(model: LoadedModel, data: Table) -> LoadedModel:
+    """Folds may split on text that the model does not read, whose categories its file lacks."""
+    if not model.ir.training:
+        return model
+    features = list(model.ir.features)
+    for place, (_, column) in enumerate(select(data, features).items()):
+        if features[place].categories == (NOT_LISTED,):
+            texts = sorted({each for each in column.unique() if isinstance(each, str)})
+            features[place] = replace(features[place], categories=tuple(texts) or (NOT_LISTED,))
+    whole = LoadedModel(replace(model.ir, features=tuple(features)), name=model.name)
+    whole.fingerprint = model.fingerprint
+    return whole
 
 
 def _retrained(model: LoadedModel, rows: Floats, outcomes: Floats) -> Evaluator:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, overload
 
 from rulec.cli.console import console, say
-from rulec.errors import RulecError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -106,8 +105,3 @@ def check_document(output: Path | None, *sources: Path) -> None:
     if output:
         format_of(output)
         guard.check(output, guard.Kind.REPORT, sources)
-
-
-def spare(source: Path, output: Path, flag: str = "-o") -> None:
-    if output.resolve() == source.resolve():
-        raise RulecError(f"{source}: the output would overwrite it; give another with {flag}")
