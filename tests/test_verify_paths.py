@@ -74,7 +74,7 @@ def test_avx2_is_named_where_the_processor_lacks_it(booster, tmp_path, monkeypat
         ("set", r"\* \(MODEL_REAL\)100\.0", "* (MODEL_REAL)10.0"),
         ("set", r"whole \+ \(int32_t\)twice", "whole"),
         ("outside", r"(model_outside\(.*\)\n\{)", r"\1 return -1;"),
-        ("outside", r"(?s)(model_outside\([^;]*?\{.*?) (<|>) ", r"\1 \2= "),
+        ("outside", r">= 6901", ">= 6902"),
     ],
 )
 def test_the_headers_helpers_are_run(tree, helper, pattern, replacement, tmp_path):

@@ -43,15 +43,6 @@ def loaded(name):
 
 
 @cache
-def _verifier(name, target):
-    """It has no data, and keeps its probes from one edit to the next."""
-    model = loaded(name)
-    return Verifier(
-        model.evaluator, model.fingerprint, model.policy, None, None, {}, lambda _: None
-    )
-
-
-@cache
 def _random_trial(name, grid, rows):
     """The truth is the source library's, where the model has one."""
     model, frame = loaded(name), random_rows(ROWS)[:rows]
@@ -68,19 +59,28 @@ class Bench:
         files.write(folder)
         # Without checksums, verify cannot tell that a file was edited.
         self.manifest = files.manifest.model_copy(update={"checksums": {}})
+        # It has no data, and keeps its probes from one edit to the next.
+        model = self.model
+        self._verifier = Verifier(
+            model.evaluator, model.fingerprint, model.policy, None, None, {}, lambda _: None
+        )
         self.texts = {each: content.decode() for each, content in files.items()}
         self.reasons = self.manifest.reasons and Reasons.from_basis(
             self.model.evaluator, self.model.policy, self.manifest.reasons
         )
 
-    def tally(self, count, seed, *, classify_caught=True):
+    def tally(self, count, seed, **options):
+        draw = Random(f"{self.name} {self.target} {seed}")
+        return self.try_edits(self._editor().edits(count, draw), **options)
+
+    def try_edits(self, edits, *, classify_caught=True):
         """Without `classify_caught`, a caught edit counts as wrong, and is not tried on rows."""
         with _limits():
             if (result := self._verify()).status is Status.NOT_RUN:
                 lacking(result.notes[0])
             assert result.status is Status.AGREES, result
             wrong, missed = 0, []
-            for edit in self._editor().edits(count, Random(f"{self.name} {self.target} {seed}")):
+            for edit in edits:
                 with self._edited(edit):
                     status = self._status()
                     if status is Status.DIFFERS and not classify_caught:
@@ -89,7 +89,7 @@ class Bench:
                         wrong += 1
                         if status is Status.AGREES:
                             missed.append(edit.describe(self.texts[edit.file]))
-        return Tally(wrong, missed, count - wrong)
+        return Tally(wrong, missed, len(edits) - wrong)
 
     def _editor(self):
         words = {
@@ -109,7 +109,7 @@ class Bench:
             path.write_text(text, "utf-8")
 
     def _verify(self):
-        return _verifier(self.name, self.target).verify([(self.folder, self.manifest)]).results[0]
+        return self._verifier.verify([(self.folder, self.manifest)]).results[0]
 
     def _status(self):
         try:

@@ -7,24 +7,21 @@ reasons, and `bulk` adds rows for table entries and near ties.
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from random import Random
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rulec.attribution.lowering import reasons_model
 from rulec.attribution.reasons import Reasons
 from rulec.evaluate import Evaluator
-from rulec.ir import Box, Leaf, Tree
-from rulec.passes.flatten import Flags, Floats
-from rulec.passes.paths import Restrict, narrowed, reachable, unrestricted
+from rulec.passes.flatten import Floats
+from rulec.passes.paths import Restrict, unrestricted
 from rulec.verification.probes.bulk import near_ties, sweeps
 from rulec.verification.probes.knockouts import KnockOuts, match_flags
 from rulec.verification.probes.reasons import reason_rows
 from rulec.verification.probes.showing import Showing, as_bytes
 from rulec.verification.probes.space import Space
-from rulec.verification.probes.turns import Branch, Turn, TurnFinder
+from rulec.verification.probes.turns import Branch, TurnFinder
 
 _EXTREMES = (0.0, -0.0, 1e300, -1e300, math.inf, -math.inf)
 _BULK_ROWS, _BULK_WORK, _BULK_CELLS = 60_000, 10_000_000, 2_000_000

@@ -36,7 +36,7 @@ def reason_rows(evaluator: Evaluator, reasons: Reasons, random: np.random.Genera
     ):
         return showing.rows
     corners = _corners(space, reasons, min(_CORNERS_PER_SPLIT * splits, _MOST_CORNERS), random)
-    return np.vstack([showing.rows, corners])
+    return np.vstack([showing.rows, corners[is_declined(corners[:, : len(space.model.features)])]])
 
 
 def _corners(space: Space, reasons: Reasons, count: int, random: np.random.Generator) -> Floats:
