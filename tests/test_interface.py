@@ -109,6 +109,17 @@ def test_a_changed_meaning_stops_until_it_is_accepted(tmp_path, first, values, o
     assert contents(tmp_path) == accepted
 
 
+def test_a_scale_that_fills_32_bits_stays_while_the_thresholds_fit(tmp_path):
+    thirds = [1 / 3, 2 / 3, 4 / 3, 2.1]
+    build(tmp_path, thirds, limit=1)
+    tree, rows = build(tmp_path, [*thirds, 50.0], limit=1)
+    assert constant(tmp_path, "SCALE_OF_TEMP") == "1000000000LL"
+    assert is_hot(tmp_path, "model_saturate(50 * MODEL_SCALE_OF_TEMP)")
+    assert verified(tree, tmp_path, rows).results[0].relabelled_rows == 0
+    with pytest.raises(RulecError, match="scale of temp goes from 1000000000 to 10000000"):
+        build(tmp_path, [*thirds, 50.0], limit=10)
+
+
 def test_a_regressor_keeps_its_output_scale_while_the_values_fit(tmp_path):
     def write(top):
         tree = rulec.CARTRegressor().fit(pd.DataFrame({"x": [0, 1]}), [1.0, top])
@@ -271,6 +282,7 @@ def test_a_retired_code_is_not_used_again_and_comes_back(tmp_path):
     assert write("d, c, a", "K1: job = c -> no") == ["0", "1", "2", "3"]
 
 
+@pytest.mark.filterwarnings("ignore:.*keep the scale 1")
 def test_the_categories_of_an_input_that_is_no_longer_read_are_not_written(tmp_path):
     def write(mails, rule):
         inputs = ["age: number", f"mail: {{{mails}}}, optional"]

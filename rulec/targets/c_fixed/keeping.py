@@ -17,6 +17,9 @@ from rulec.targets.c_fixed.options import FixedOptions, by_feature
 from rulec.targets.c_fixed.scales import TYPES, choose_grid, given_axes, known_values
 from rulec.targets.target import Job
 
+_FINE_SCALE = 10_000
+"""From this scale on, rounding is expected, and is not worth a note."""
+
 
 class KeptGrid(NamedTuple):
     grid: Grid
@@ -30,6 +33,9 @@ def keep_grid(
     """Options come first, and then the earlier grid, if it holds the values that the model reads.
 
     If it does not, the type is widened up to 32 bits. Failing that, inputs are rescaled.
+
+    A scale that rulec chose to fill 32 bits leaves little room, so the next rows often pass its
+    range. There it is enough that the thresholds fit: a saturated value then gets the same answer.
     """
     if earlier is None or earlier.integers is None or options.input_type == "float32":
         return KeptGrid(choose_grid(model, options, data), [])
@@ -50,7 +56,7 @@ def keep_grid(
     grids = [Grid(axes, *each, missing) for each in TYPES]
     kept = next(g for g in grids if g.type_name == (options.input_type or integers.input_type))
     formats = {at: each.bits for at, each in by_feature("scale", options.scale, model).items()}
-    ends = _ends(model, data, formats)
+    ends = _ends(model, data, formats, thresholds_only=kept.bits >= 32)
 
     def overflowing(grid: Grid) -> list[int]:
         return [index for index, values in ends.items() if not _holds(grid, index, values)]
@@ -88,7 +94,9 @@ def _kept_axis(
     return earlier.axis if not is_given or (earlier.categories and not is_read) else None
 
 
-def _ends(model: Model, data: Floats | None, formats: dict[int, int]) -> dict[int, Floats]:
+def _ends(
+    model: Model, data: Floats | None, formats: dict[int, int], *, thresholds_only: bool
+) -> dict[int, Floats]:
     """The least and greatest value of each input that is read. A category's value is its code."""
     cuts, ends = cuts_by_input(model), {}
     for index in sorted(model.used_inputs):
@@ -97,10 +105,16 @@ def _ends(model: Model, data: Floats | None, formats: dict[int, int]) -> dict[in
             if (values % 1).any() or np.abs(values).max() >= 2**31 - 2:
                 values = np.arange(feature.unseen_code)
             values = np.append(values, values.max() + 1)  # An unseen category needs a value too.
-        elif data is not None:
-            values = data[np.isfinite(data[:, index]), index]
+        elif data is None and formats.get(index):
+            continue
+        elif data is None:
+            known = replace(feature, range=None) if thresholds_only else feature
+            values = known_values(known, cuts.get(index))
         else:
-            values = np.empty(0) if formats.get(index) else known_values(feature, cuts.get(index))
+            values = data[np.isfinite(data[:, index]), index]
+            if thresholds_only and values.size:
+                limits = known_values(replace(feature, range=None), cuts.get(index))
+                values = limits.clip(values.min(), values.max())
         if values.size:
             ends[index] = np.array([values.min(), values.max()])
     return ends
@@ -130,16 +144,22 @@ def kept_notes(model: Model, options: FixedOptions, data: Floats | None, grid: G
     """Where the rows have more in them than a kept grid can pass."""
     if data is None or grid.floats:
         return []
-    given, rounded, blank = given_axes(model, options), [], []
+    given, rounded, blank, beyond = given_axes(model, options), [], [], []
     for index in sorted(model.used_inputs):
         feature, column = model.features[index], data[:, index]
         if np.isnan(column).any() and not grid.reserves_missing and options.missing is None:
             blank.append(word(feature.name))
         values = column[np.isfinite(column)]
-        is_free = not feature.categories and index not in given and grid.axes[index].scale < 1e4
-        if is_free and (grid.value(index, grid.nearest(index, values)) != values).any():
-            rounded.append(word(feature.name))
+        if feature.categories or not values.size:
+            continue
+        if not _holds(grid, index, values):
+            beyond.append(f"{word(feature.name)} ({_span(grid, index)})")
+        elif index not in given and grid.axes[index].scale < _FINE_SCALE:
+            is_rounded = grid.value(index, grid.nearest(index, values)) != values
+            rounded += [word(feature.name)] if is_rounded.any() else []
     notes = []
+    if beyond:
+        notes.append(f"Some rows pass the range of {some(beyond)}; saturate such readings.")
     if rounded:
         notes.append(
             f"The earlier scale is kept, although some rows have finer values: {some(rounded)}."
