@@ -146,12 +146,17 @@ def test_catboost_without_names_keeps_the_positions_of_dropped_features():
     np.testing.assert_array_equal(rulec.load(fitted).predict(rows), fitted.predict(rows))
 
 
-def test_catboost_takes_digits_for_text_from_rows_that_hold_only_that_column():
+def test_catboost_takes_digits_for_text_where_the_rows_tell():
     rows = NUMBERS.assign(code=np.where(BAD, "12", "7"))
     fitted = cat(cat_features=["code"]).fit(rows, RISK)
     new = rows.replace({"code": {"12": "012", "7": "07"}})
     model = rulec.load(fitted, data=rows[["code"]])
     np.testing.assert_array_equal(model.predict(new), fitted.predict(new))
+    guessed = rulec.load(fitted)
+    np.testing.assert_array_equal(guessed.predict(rows), fitted.predict(rows))
+    for table in (new, new.iloc[0].to_dict()):
+        with pytest.raises(rulec.RulecError, match=r"'code' holds the text '0\d+'.*data="):
+            guessed.predict(table)
 
 
 def logistic_slopes(y, scores):

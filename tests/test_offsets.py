@@ -9,11 +9,13 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
+from typer.testing import CliRunner
 
 import rulec
+from rulec.cli import app
 from rulec.ir import Linear, offsets
 from tests.faults import BAD, NUMBERS, RISK, cat, lgbm, xgb
-from tests.support import assert_agrees, command, grades, verified
+from tests.support import assert_agrees, grades, verified
 
 RANDOM = np.random.default_rng(0)
 LOG = np.log(RANDOM.uniform(0.1, 9, len(RISK)))
@@ -125,6 +127,23 @@ def test_a_pipeline_a_booster_and_an_offset_that_is_also_a_feature(tmp_path):
     )
 
 
+def test_a_lightgbm_feature_with_a_space_in_its_name_may_be_the_offset():
+    rows = ROWS.rename(columns={"log_exposure": "log exposure"})
+    fitted = lgbm().fit(rows, RISK, init_score=LOG)
+    np.testing.assert_array_equal(
+        rulec.load(fitted, offset="log exposure").predict(rows), fitted.predict(rows) + LOG
+    )
+
+
+@pytest.mark.skipif(xgboost.__version__ >= "3.3", reason="later releases have no separate DART")
+def test_the_dart_wrapper_which_adds_the_offset_many_times_is_refused():
+    fitted = xgb(booster="dart").fit(NUMBERS, RISK, base_margin=LOG)
+    shift = fitted.predict(NUMBERS, base_margin=LOG + 1) - fitted.predict(NUMBERS, base_margin=LOG)
+    np.testing.assert_allclose(shift, 1 + fitted.n_estimators, rtol=1e-4)
+    with pytest.raises(rulec.RulecError, match="get_booster"):
+        rulec.load(fitted, offset="log_exposure")
+
+
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -140,15 +159,20 @@ def test_a_model_whose_predict_takes_no_offset_refuses_one(estimator):
         rulec.load(estimator.fit(NUMBERS, BAD), offset="log_exposure")
 
 
-def test_the_commands_and_a_recipe_take_an_offset(tmp_path):
+def command(*arguments):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def test_the_commands_and_a_recipe_take_an_offset(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     fitted, _, values = in_xgboost()
     fitted.save_model(tmp_path / "m.json")
     ROWS.to_csv(tmp_path / "rows.csv", index=False)
     flag = ("--offset-column", "log_exposure")
-    done = command("predict", "m.json", "rows.csv", *flag, cwd=tmp_path)
+    done = command("predict", "m.json", "rows.csv", *flag)
     np.testing.assert_allclose(list(map(float, done.stdout.split()[1:])), values, rtol=1e-6)
     recipe = 'name = "m"\nmodel = "m.json"\noffset = "log_exposure"\n[targets.python]\n'
     (tmp_path / "rulec.toml").write_text(recipe)
-    assert command("build", cwd=tmp_path).returncode == 0
-    assert command("predict", "m.json", "rows.csv", cwd=tmp_path).stdout == done.stdout
+    assert command("build").exit_code == 0
+    assert command("predict", "m.json", "rows.csv").stdout == done.stdout
     assert "log_exposure" in (tmp_path / "build/python/m.py").read_text()

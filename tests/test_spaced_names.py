@@ -9,10 +9,12 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import rulec
+from rulec.cli import app
 from tests.faults import FRAME, RISK, lgbm
-from tests.support import assert_agrees, command, need_program
+from tests.support import assert_agrees, need_program
 
 TYPES = FRAME["job"].map({"none": "WD ", "fixed": "WD", "retired": " New", "part-time": "Con LD"})
 ROWS = pd.get_dummies(
@@ -67,12 +69,17 @@ def test_onnx_names_its_inputs_as_the_data_does(tmp_path):
     np.testing.assert_array_equal(session.run(["prediction"], feed)[0], fitted.predict(typed))
 
 
-def test_the_commands_take_the_users_header(tmp_path):
+def command(*arguments):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def test_the_commands_take_the_users_header(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     rows = ROWS.drop(columns="Sale Type_WD")  # A header is read without its padding.
     fitted = lgbm(num_leaves=9).fit(rows, EXPECTED)
     fitted.booster_.save_model(tmp_path / "m.txt")
     rows.to_csv(tmp_path / "rows.csv", index=False)
-    done, expected = command("predict", "m.txt", "rows.csv", cwd=tmp_path), fitted.predict(rows)
+    done, expected = command("predict", "m.txt", "rows.csv"), fitted.predict(rows)
     assert list(map(float, done.stdout.split()[1:])) == expected.tolist(), done.stderr
-    command("compile", "m.txt", "-t", "sql", "-o", "out", "--data", "rows.csv", cwd=tmp_path)
+    command("compile", "m.txt", "-t", "sql", "-o", "out", "--data", "rows.csv")
     assert scored((tmp_path / "out/sql/m.sql").read_text(), rows) == expected.tolist()

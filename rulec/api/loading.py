@@ -27,6 +27,7 @@ from rulec.guard import Kind, Origin
 from rulec.guard.kinds import kind_of, kind_written_by
 from rulec.guard.tables import table_checksum
 from rulec.importers import import_file, import_object
+from rulec.importers.catboost.categories import check_digits
 from rulec.importers.linked import TESTED_RELEASES
 from rulec.importers.offsets import TAKES_NO_OFFSET
 from rulec.ir import Model, Policy
@@ -64,6 +65,7 @@ class LoadedModel(Predictor):
         self.own_names: dict[str, str] = {}
         """What the data that it was loaded with calls a feature, where that has spaces."""
         self._is_saved = is_saved or document is not None
+        self.taken_for_numbers = frozenset[str]()
         self.named_by_data = frozenset[str]()
         """The features whose categories were read from the rows given to `load`."""
 
@@ -105,6 +107,12 @@ class LoadedModel(Predictor):
         rows = super().encode(table)
         if self.source and self.source.missing_values and np.isnan(rows).any():
             self._check_missing(table)
+        if self.taken_for_numbers and _may_hold_text(table):
+            for name, (_, column) in zip(
+                self.feature_names, select(table, self.ir.features).items(), strict=True
+            ):
+                if name in self.taken_for_numbers:
+                    check_digits(column)
         return rows
 
     def _check_missing(self, table: Table) -> None:
@@ -162,6 +170,11 @@ def check_destination(path: Path, *inputs: Path, is_new: bool = True) -> None:
     guard.check(path, kind_written_by(target) if target else Kind.MODEL, inputs, is_new=is_new)
 
 
+def _may_hold_text(table: Table) -> bool:
+    """A single row of numbers is answered without the cost of making a frame of it."""
+    return type(table) is not dict or not all(isinstance(v, int | float) for v in table.values())
+
+
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
     """A large model is millions of tuples and no cycles. Searching them triples the time."""
@@ -209,6 +222,7 @@ def load(
         place, imported = type(model).__name__, import_object(model, frame, offsets)
         loaded = LoadedModel(imported.model, imported.source)
     loaded.named_by_data = imported.named_by_data
+    loaded.taken_for_numbers = imported.taken_for_numbers
     if frame is not None:
         loaded.own_names = own_names(frame.columns, loaded.feature_names)
     with located(place):
@@ -220,7 +234,8 @@ def load(
 
 def _check_offsets(model: LoadedModel, offsets: list[str]) -> None:
     """A model that is already in rulec's form keeps the offsets that it was loaded with."""
-    if offsets and offsets != (own := offset_names(model.ir)):
+    own = offset_names(model.ir) if offsets else []
+    if [e.replace(" ", "_") for e in offsets] != [e.replace(" ", "_") for e in own]:
         raise RulecError(f"already has the offset {', '.join(own)}" if own else TAKES_NO_OFFSET)
 
 

@@ -25,6 +25,8 @@ class Imported:
     source: Source | None = None
     document: Document | None = None
     """For a rule table, how it is written."""
+    taken_for_numbers: frozenset[str] = frozenset()
+    """The features whose categories are digits, where nothing told whether they were text."""
     named_by_data: frozenset[str] = frozenset()
     """The features whose categories the model lacked, so that they were read from the rows."""
 
@@ -69,6 +71,7 @@ class Assembly:
         self.inputs, self.data = Inputs(data, dtypes), data
         self.offsets = Offsets(offsets, self.inputs)
         self.named_by_data: set[str] = set()
+        self.taken_for_numbers: set[str] = set()
         self.formulas: list[Formula] = []
         self.libraries: dict[str, None] = {}
         self.precision: Precision | None = None

@@ -49,7 +49,12 @@ def assemble(
     if assembly.libraries and (not head.reopen or _succeeds(head.reopen)):
         answer = answering(fitted, head, model, assembly)
         source = Source(partial(library_titles, assembly.libraries), answer, folding.domains)
-    return Imported(model, source, named_by_data=frozenset(assembly.named_by_data))
+    return Imported(
+        model,
+        source,
+        named_by_data=frozenset(assembly.named_by_data),
+        taken_for_numbers=frozenset(assembly.taken_for_numbers),
+    )
 
 
 def _succeeds(reopen: Callable[[], Any]) -> bool:

@@ -31,13 +31,20 @@ class Offsets:
         self.extra: dict[str, Raw] = {}
         """Those that are not among the library's features. They follow those in the model."""
 
-    def columns(self, scores: int) -> list[Column]:
-        """The column for each of a booster's raw scores; none if no offset was declared."""
+    def columns(self, scores: int, *, underscored: bool = False) -> list[Column]:
+        """The column for each of a booster's raw scores; none if no offset was declared.
+
+        `underscored` says that the library has made underscores of the spaces in its own names.
+        """
         if self.names and len(self.names) != scores:
             raise RulecError(
                 f"has {counted(scores, 'raw score')}, and is given "
                 f"{counted(len(self.names), 'offset')}; name one column for each score, in order"
             )
+        if underscored:
+            own = {raw.name for raw in self._inputs.raws}
+            spellings = ((name, name.replace(" ", "_")) for name in self.names)
+            self.names = tuple(theirs if theirs in own else name for name, theirs in spellings)
         return [self._column(name) for name in self.names]
 
     def split(self, table: pd.DataFrame) -> tuple[pd.DataFrame, Floats]:

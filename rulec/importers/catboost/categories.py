@@ -91,6 +91,8 @@ def name_categories(
     if (found.keys() & given.keys()) - listed.keys() - set(into.inputs.words):
         into.named_by_data.add(column.raw.name)
     whole = all(_is_whole(given.get(text, text), guess=text not in given) for text in found)
+    if whole and not given:
+        into.taken_for_numbers.add(column.raw.name)
     labels: dict[Label, int] = {
         int(text) if whole else text: hashed for text, hashed in found.items()
     }
@@ -113,3 +115,13 @@ def _in_data(column: Column, into: Assembly) -> Iterable[Label]:
                 place = find_columns(list(into.data), wanted)[wanted.index(column.raw.name)]
                 return as_labels(pd.Series(into.data.iloc[:, place]).dropna().unique())
     return ()
+
+
+def check_digits(column: pd.Series[Any]) -> None:
+    """For categories that were taken for numbers: refuse text such as `012`, which is not 12."""
+    for cell in column.unique() if column.dtype.kind == "O" else ():
+        if isinstance(cell, str) and not _is_whole(cell, guess=True):
+            raise RulecError(
+                f"column {column.name!r} holds the text {cell!r}, but CatBoost's categories for it "
+                "were taken to be numbers; load the model with these rows as data="
+            )

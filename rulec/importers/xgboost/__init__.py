@@ -168,6 +168,11 @@ def _read(
         raise RulecError("the XGBoost model lacks some of its trees; train or save it again")
     step, drops = leaf_width(stored[0]), gradient.get("weight_drop") or model.get("weight_drop")
     through_base = wrapped and gradient["name"] == "dart"  # Later releases have only gbtree.
+    if through_base and offsets:
+        raise RulecError(
+            "with DART, XGBoost's wrapper adds a base_margin once more for every tree; "
+            "load its get_booster(), which adds it once"
+        )
 
     def weigh(number: int, base: Singles, leaves: Singles) -> Singles:
         if not drops:
