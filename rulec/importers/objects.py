@@ -48,7 +48,8 @@ def assemble(
     source = None
     if assembly.libraries and (not head.reopen or _succeeds(head.reopen)):
         answer = answering(fitted, head, model, assembly)
-        source = Source(partial(library_titles, assembly.libraries), answer, folding.domains)
+        title = partial(library_titles, assembly.libraries)
+        source = Source(title, answer, folding.domains, missing_values=folding.missing_values)
     return Imported(
         model,
         source,

@@ -90,7 +90,10 @@ def _in_type(column: pd.Series[Any], raw: Raw, dtype: str | None) -> pd.Series[A
     if dtype not in NARROW or column.dtype != np.float64:
         return column
     values = Rounded(NARROW[dtype]).apply(column.to_numpy())
-    return pd.Series(values, column.index).astype(dtype)
+    typed = pd.Series(values, column.index).astype(pd.api.types.pandas_dtype(dtype))
+    if not np.array_equal(typed.to_numpy(np.float64, na_value=np.nan), values, equal_nan=True):
+        raise ValueError(f"column {raw.name!r} holds a value that no {dtype} can hold")
+    return typed
 
 
 def _for_library(frame: pd.DataFrame, inputs: Inputs, as_given: bool) -> Any:

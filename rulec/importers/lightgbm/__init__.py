@@ -10,7 +10,8 @@ from typing import Any
 from rulec.errors import RulecError
 from rulec.importers.assembly import Assembly, Head, Replies
 from rulec.importers.folding.columns import Table
-from rulec.importers.lightgbm.features import read_columns, refuse_wide_integers
+from rulec.importers.lightgbm.features import read_columns
+from rulec.importers.lightgbm.integers import note_wide_integers
 from rulec.importers.lightgbm.link import library_link
 from rulec.importers.lightgbm.objectives import CLASSIFYING, make_outputs
 from rulec.importers.lightgbm.text import parse_text
@@ -61,8 +62,7 @@ def _read(
     text = parse_text(content)
     columns, header = read_columns(text, table, into), text.header
     trees = list(map(convert_tree, text.trees))
-    if table.columns and not table.sparse and all(each.is_direct for each in columns):
-        refuse_wide_integers(text)
+    note_wide_integers(text, table, columns, into)
     width, objective = int(header["num_tree_per_iteration"]), header.get("objective", "custom")
     listed = len(header.get("tree_sizes", "").split())
     if not trees or len(trees) % width or listed not in (0, len(trees)):

@@ -106,19 +106,3 @@ def _spare_codes(info: str, levels: Sequence[Any]) -> float:
     if not all(value.is_integer() and -1 <= value < len(levels) for value in values):
         return -1
     return len(levels) - 1 - max(values, default=-1)
-
-
-def refuse_wide_integers(text: ModelText) -> None:
-    """A pipeline hands integer columns on as an integer array, which LightGBM casts to float32."""
-    infos = [info for info in text.header["feature_infos"].split(" ") if info != "none"]
-    ends = [float(end) for info in infos for end in info.strip("[]").split(":")]
-    as_array = text.header["feature_names"].startswith("Column_0")
-    if (
-        as_array
-        and all(end.is_integer() for end in ends)
-        and max(map(abs, ends), default=0) > 2**24
-    ):
-        raise RulecError(
-            "it is handed an array of whole numbers past 2^24, and answers differently for integer "
-            "and float columns; call set_output(transform='pandas') on the pipeline, and refit"
-        )

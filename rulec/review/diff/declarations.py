@@ -66,6 +66,10 @@ def _feature_changes(
         yield InputChange(name, f"was called {word(old.name)}")
     if old.required != new.required:
         yield InputChange(name, f"is now {'required' if new.required else 'optional'}", True)
+    if old.column_type and new.column_type:
+        was, now = old.column_type.dtypes[0], new.column_type.dtypes[0]
+        if was != now:
+            yield InputChange(name, f"was read as {was}, and is now read as {now}")
     if not (old.categories and new.categories and old.is_text == new.is_text):
         if (old.categories, old.decimals) != (new.categories, new.decimals):
             closed = old.refuses_unseen or new.refuses_unseen
