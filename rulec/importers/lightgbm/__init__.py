@@ -69,7 +69,7 @@ def _read(
         raise RulecError("the LightGBM model lacks some of its trees; train or save it again")
     if classes is None:
         classes = tuple(range(max(width, 2))) if objective.split()[0] in CLASSIFYING else ()
-    is_forest, offsets = "average_output" in header, into.offsets.columns(width)
+    is_forest, offsets = "average_output" in header, into.offsets.columns(width, underscored=True)
     if is_forest and offsets:
         raise RulecError("LightGBM trains no forest with an init_score; leave out the offset")
     scores: list[Expr] = []
