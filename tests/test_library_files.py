@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from sklearn.tree import DecisionTreeClassifier
 
 import rulec
 from rulec.importers.catboost import objectives as catboost_objectives
@@ -244,7 +245,7 @@ def test_an_old_xgboost_file_tells_its_classes_missing_marker_and_best_round():
 @pytest.fixture(scope="module")
 def foreign(tmp_path_factory):
     folder, booster = tmp_path_factory.mktemp("foreign"), xgb().fit(NUMBERS, RISK).get_booster()
-    tree = rulec.CARTClassifier(max_depth=2).fit(NUMBERS, BAD)
+    tree = DecisionTreeClassifier(max_depth=2).fit(NUMBERS, BAD)
     for target in ("onnx", "dmn", "markdown", "c", "python", "sql"):
         rulec.compile(tree, target, name="m").write(folder)
     booster.dump_model(folder / "dump.txt")
