@@ -19,7 +19,7 @@ import rulec
 from rulec.cli import app
 from rulec.importers.folding.maps import Rising, at_most
 from rulec.ir.region import holds
-from tests.support import assert_agrees
+from tests.support import assert_agrees, loaded
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -263,3 +263,17 @@ def test_none_is_refused_where_the_pipeline_takes_it_for_a_category():
             model.predict(other)
         with pytest.raises(rulec.RulecError, match="as its missing value"):
             rulec.compile(pipeline, "python", data=other)
+
+
+def test_diff_names_a_changed_type_and_refit_keeps_it():
+    pipeline = fitted(pre.StandardScaler(), SINGLE, tree.DecisionTreeRegressor(max_depth=2))
+    old, new = (rulec.load(pipeline, data=rows) for rows in (WIDE, SINGLE))
+    assert "a was read as float64, and is now read as float32" in str(rulec.diff(old, new))
+    with pytest.raises(rulec.RulecError, match="was loaded for float32"):
+        rulec.refit(pipeline, SINGLE, Y).model.predict(WIDE)
+
+
+def test_a_type_in_a_version_1_table_is_refused(tmp_path):
+    text = "rulec 1\ninput a: number, dtype int8\noutput y: number\ntable t: one match\n"
+    with pytest.raises(rulec.RulecError, match=r"line 2.*`rulec 2`"):
+        loaded(tmp_path, "t.rules", text + "R1: always -> 1\n")

@@ -47,3 +47,15 @@ def test_model_version_2_with_the_bands_of_its_score():
     model = rulec.load(SAVED / "model-2-bands.json")
     assert sum(model.ir.training.bands.rows) == 301
     assert rulec.report(model, ROWS).drift.baseline == "training"
+
+
+@pytest.mark.parametrize("name", ["model-2-dtypes.json", "table-2.rules", "table-2.csv"])
+def test_version_2_with_column_types(name):
+    """The answers are those of the pipeline that it was saved from."""
+    model = rulec.load(SAVED / name)
+    rows = ROWS.astype({"income": "float32", "balance": "float32", "age": "int16"})
+    assert model.predict(rows).tolist() == np.loadtxt(SAVED / "model-2-dtypes.answers").tolist()
+    with pytest.raises(rulec.RulecError, match="was loaded for float32"):
+        model.predict(ROWS)
+    with pytest.raises(rulec.RulecError, match="was loaded for int16"):
+        model.predict(rows.astype({"age": "int8"}))
