@@ -178,26 +178,19 @@ def test_files_of_boosters_with_an_objective_of_their_own(tmp_path):
     )
 
 
-def test_a_misread_file_is_refused_as_it_loads(monkeypatch, tmp_path):
-    """Each reader is given a fault, which the library must show up."""
+def test_a_misread_file_is_shown_up_by_its_library(monkeypatch, tmp_path):
+    """Each reader is given a fault, which must not pass for agreement."""
     cat("Classifier").fit(NUMBERS, BAD * 1).save_model(str(tmp_path / "c.json"), format="json")
     xgb(objective="count:poisson").fit(NUMBERS, BAD).save_model(tmp_path / "x.json")
     lgbm(objective="poisson").fit(NUMBERS, BAD).booster_.save_model(tmp_path / "l.txt")
     monkeypatch.setattr(catboost_objectives, "saved_classes", lambda *_: ())
     monkeypatch.setattr(xgboost_objectives, "_RAW", ["count:poisson"])
     monkeypatch.setattr(lightgbm_objectives, "_RAW", ["poisson"])
-    for name in ("c.json", "x.json", "l.txt"):
-        with pytest.raises(rulec.RulecError, match="differs from"):
-            rulec.load(tmp_path / name)
-
-
-def test_a_file_from_a_later_xgboost_is_read_without_the_one_installed(tmp_path):
-    fitted = xgb().fit(NUMBERS, RISK)
-    document = json.loads(fitted.get_booster().save_raw("json")) | {"version": [99, 0, 0]}
-    (tmp_path / "m.json").write_text(json.dumps(document))
-    model = rulec.load(tmp_path / "m.json")
-    np.testing.assert_array_equal(model.predict(NUMBERS), fitted.predict(NUMBERS))
-    assert model.source is None
+    with pytest.raises(rulec.RulecError, match=r"differs from CatBoost's \[0, 1\]"):
+        rulec.load(tmp_path / "c.json")
+    for name in ("x.json", "l.txt"):
+        rulec.compile(tmp_path / name, "sql").write(folder := tmp_path / name[0])
+        assert rulec.verify(tmp_path / name, folder).results[0].mismatches
 
 
 @pytest.mark.skipif(xgboost.__version__ < "3.3", reason="XGBoost has expectiles from 3.3")

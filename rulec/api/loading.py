@@ -227,7 +227,7 @@ def load(
         loaded.own_names = own_names(frame.columns, loaded.feature_names)
     with located(place):
         _check_offsets(loaded, offsets)
-        if imported.source:
+        if imported.live and imported.source:
             _check_against_source(loaded, imported.source)
     return loaded
 

@@ -23,6 +23,12 @@ from rulec.passes.flatten import Floats
 class Imported:
     model: Model
     source: Source | None = None
+    live: bool = False
+    """Whether the source is an object in memory, so that the reading can be checked at once.
+
+    A file that rulec parses itself is given to its library only by `verify`, because the libraries'
+    own parsers crash the process on a damaged file.
+    """
     document: Document | None = None
     """For a rule table, how it is written."""
     taken_for_numbers: frozenset[str] = frozenset()
@@ -53,8 +59,6 @@ class Head:
     """An object with `predict` and `predict_proba`, if the estimator's own mean something else."""
     with_offsets: Callable[[Any, Floats], Replies] | None = None
     """Asks the library about the estimator's own input, with a column of offsets for each score."""
-    reopen: Callable[[], Any] | None = None
-    """For a file that rulec parses itself: has the library open it too."""
 
 
 Convert = Callable[[Any, Table, "Assembly"], Head]

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
-from io import StringIO
 from typing import Any
 
 from rulec.deferred import pd
@@ -16,7 +14,7 @@ from rulec.importers.assembly import Assembly, Head, Imported
 from rulec.importers.decisions import decide_on_raw
 from rulec.importers.folding.columns import Table
 from rulec.importers.registry import ESTIMATORS, convert, known_class, library_titles, reading_model
-from rulec.importers.source import answering, quietly
+from rulec.importers.source import answering
 from rulec.ir import Model
 
 
@@ -28,7 +26,8 @@ def import_object(
         with located(type(fitted).__name__):
             known_class(ESTIMATORS, fitted, ("predict",))
         return Imported(own)
-    return assemble(lambda into: into.convert(fitted, Table()), data, offsets, fitted)
+    imported = assemble(lambda into: into.convert(fitted, Table()), data, offsets, fitted)
+    return replace(imported, live=True)
 
 
 def assemble(
@@ -46,7 +45,7 @@ def assemble(
         outputs = tuple(decide_on_raw(output, assembly) for output in head.outputs)
         model, folding = assembly.finish(replace(head, outputs=outputs))
     source = None
-    if assembly.libraries and (not head.reopen or _succeeds(head.reopen)):
+    if assembly.libraries:
         answer = answering(fitted, head, model, assembly)
         title = partial(library_titles, assembly.libraries)
         source = Source(title, answer, folding.domains, missing_values=folding.missing_values)
@@ -56,13 +55,3 @@ def assemble(
         named_by_data=frozenset(assembly.named_by_data),
         taken_for_numbers=frozenset(assembly.taken_for_numbers),
     )
-
-
-def _succeeds(reopen: Callable[[], Any]) -> bool:
-    """A library that cannot open the file, being older than it, say, counts as not installed."""
-    try:
-        with quietly(), redirect_stdout(StringIO()):  # LightGBM prints its warnings.
-            reopen()
-    except Exception:  # The library may raise anything.
-        return False
-    return True

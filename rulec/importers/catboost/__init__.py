@@ -52,7 +52,34 @@ def saved(document: Document, path: Path, into: Assembly) -> Head:
     note_if_installed("catboost", into)
     reopened = cache(lambda: _open(path, "json"))
     head = _read(document, Layout.of(document), reopened, None, Table(), into)
-    return replace(head, reopen=reopened)
+    if "catboost" in into.libraries:
+        _check_classes(document, len(head.scores))
+    return head
+
+
+def _check_classes(document: Document, width: int) -> None:
+    """Have CatBoost tell the classes too. It gets the file's notes, and none of its trees."""
+    feature = {"feature_index": 0, "flat_feature_index": 0, "borders": [0.5], "has_nans": False}
+    split = {
+        "float_feature_index": 0,
+        "border": 0.5,
+        "split_index": 0,
+        "split_type": "FloatFeature",
+    }
+    stump = {
+        "model_info": document["model_info"],
+        "features_info": {"float_features": [{**feature, "nan_value_treatment": "AsIs"}]},
+        "oblivious_trees": [{"leaf_values": [0.0] * 2 * width, "splits": [split]}],
+        "scale_and_bias": [1, [0.0] * width],
+    }
+    with TemporaryDirectory(prefix="rulec-") as folder:
+        (path := Path(folder, "stump.json")).write_text(json.dumps(stump), encoding="utf-8")
+        theirs = as_labels(_open(path, "json").classes_)
+    if theirs != (ours := tuple(objectives.saved_classes(document, width))):
+        raise RulecError(
+            f"rulec finds the classes {list(ours)} in it, which differs from CatBoost's "
+            f"{list(theirs)}; save it as cbm, and please report this"
+        )
 
 
 def open_binary(path: Path) -> Any:

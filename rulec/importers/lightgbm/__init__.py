@@ -37,12 +37,12 @@ def booster(fitted: Any, table: Table, into: Assembly) -> Head:
 
 
 def saved(text: str, into: Assembly) -> Head:
-    """The file is parsed here. LightGBM, if it is installed, checks the result."""
+    """The file is parsed here. LightGBM, if it is installed, only serves `verify`."""
     note_if_installed("lightgbm", into)
     # Given the trees' sizes, LightGBM reads them in threads, where an error ends the process.
     unsized = re.sub(r"\ntree_sizes=.*", "", text, count=1)
     reopened = cache(lambda: import_module("lightgbm").Booster(model_str=unsized))
-    return replace(_as_booster(text, reopened, Table(), into), reopen=reopened)
+    return _as_booster(text, reopened, Table(), into)
 
 
 def _as_booster(content: str, fitted: Callable[[], Any], table: Table, into: Assembly) -> Head:

@@ -68,15 +68,12 @@ def saved(document: Document, content: bytes, into: Assembly) -> Head:
     @cache
     def reopened() -> Any:
         library = import_module("xgboost")
-        release = [int(each) for each in library.__version__.split(".")[:2]]
-        if release < document["version"][:2]:  # It would misread the file without a word.
-            raise RulecError("the file is from a later release; upgrade XGBoost")
         if notes and notes.get("_estimator_type") and head.outputs[0].classes:
             library.XGBClassifier().load_model(bytearray(content))  # It refuses any other kind.
         return library.Booster(model_file=bytearray(content))
 
     head = _as_booster(document, reopened, Table(), into, notes)
-    return replace(head, reopen=reopened)
+    return head
 
 
 def _as_booster(
