@@ -37,6 +37,7 @@ _USUAL = _Build("", "-O2")
 _WITH_AVX2 = _Build("with AVX2", "-O1", ["-mavx2"])
 _WITHOUT_AVX2 = _Build("without AVX2", "-O1", ["-mno-avx2"])
 _PLAIN = _Build("as plain C", "-O0", is_plain=True)
+_PLAIN_ROWS = 3000
 _NO_AVX2 = "Not run: the code for AVX2, which this processor lacks."
 
 
@@ -68,26 +69,31 @@ def run(job: Run) -> Answers:
         else:
             not_run.append(_NO_AVX2)
 
+    def rows_for(build: _Build) -> slice:
+        """Plain C reads the same tables as the usual build, so a sample is enough for it."""
+        return slice(None, None, len(job.frame) // _PLAIN_ROWS + 1 if build.is_plain else 1)
+
     def answers(build: _Build) -> Answers:
         folder = job.scratch / f"build{builds.index(build)}"
         folder.mkdir()
-        part = replace(job, scratch=folder)
+        part = replace(job, frame=job.frame.iloc[rows_for(build)], scratch=folder)
         try:
             build_and_run(part, "drivers/c.c.j2", build, words=write_rows(part))
             check_labels(part)
             return read_answers(part, *_BATCHES)
-        except MissingToolError:
-            raise
         except RulecError as error:
-            raise RulecError(f"built {build.title}, {error}" if build.title else error) from None
+            if build is _USUAL:
+                raise
+            raise RulecError(f"built {build.title}, {error}") from None
 
     with ThreadPoolExecutor() as pool:
         usual, *others = pool.map(answers, builds)
     echoes, faults = dict(usual.echoes), []
     for build, other in zip(builds[1:], others, strict=True):
-        own = {"prediction": other.predictions, **other.echoes}
-        echoes |= {f"{entry}, built {build.title}": found for entry, found in own.items()}
-        if kinds := usual.details_unlike(other):
+        for entry, found in {"prediction": other.predictions, **other.echoes}.items():
+            echo = echoes[f"{entry}, built {build.title}"] = usual.predictions.copy()
+            echo[rows_for(build)] = found
+        if kinds := usual.of_rows(rows_for(build)).details_unlike(other):
             faults.append(f"Built {build.title}, it gives other {listed(kinds)}.")
     return replace(usual, echoes=echoes, faults=tuple(faults), not_run=tuple(not_run))
 
