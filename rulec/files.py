@@ -54,14 +54,17 @@ def read_text(path: PathLike, most: int = LARGEST_MODEL) -> str:
 
 
 @contextmanager
-def using_the_system() -> Iterator[None]:
-    """Turn any other failure of the operating system, such as a full disk, into a refusal."""
+def using_the_system(place: str = "") -> Iterator[None]:
+    """Turn any other failure of the operating system, such as a full disk, into a refusal.
+
+    It names `place` if the failure names no file.
+    """
     try:
         yield
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
+        where = f"{error.filename or place}: " if error.filename or place else ""
         hint = f"; {_MAKE_ROOM}" if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
-        raise RulecError(f"{place}{error.strerror or error}{hint}") from error
+        raise RulecError(f"{where}{error.strerror or error}{hint}") from error
 
 
 def real_path(path: Path) -> Path:
@@ -79,6 +82,9 @@ def write_files(contents: Mapping[Path, bytes | None], originals: Mapping[Path, 
     places = _places(contents)
     drafts, kept = ({path: _beside(place) for path, place in places.items()} for _ in range(2))
     done: list[Path] = []
+    new_folders = {
+        each for at in places.values() for each in at.parents if not os.path.lexists(each)
+    }
     try:
         for path, content in contents.items():
             place = places[path]
@@ -100,6 +106,9 @@ def write_files(contents: Mapping[Path, bytes | None], originals: Mapping[Path, 
         for each in (*drafts.values(), *kept.values()):
             with suppress(OSError):
                 each.unlink()
+        for each in sorted(new_folders, reverse=True) if len(done) < len(contents) else ():
+            with suppress(OSError):
+                each.rmdir()
 
 
 def _places(contents: Mapping[Path, bytes | None]) -> dict[Path, Path]:

@@ -374,6 +374,15 @@ def test_a_full_standard_output_is_named(arguments, shell):
     assert said == "error: standard output: cannot be written: No space left on device\n"
 
 
+def test_a_full_disk_leaves_nothing_half_written(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert_refused("compile old.json -t c -o out", r"old\.h: cannot be written: No space left")
+    assert not Path("out").exists()
+
+
 def test_a_full_scratch_folder_is_a_refusal(monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), "scratch")

@@ -52,7 +52,7 @@ def verify_targets(
         by_dialect(database),
         progress,
     )
-    with using_the_system():
+    with using_the_system("the temporary folder of verify"):
         report = verifier.verify(found)
     return _with_column_types(report, model, rows)
 

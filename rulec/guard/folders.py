@@ -73,7 +73,8 @@ def discard(batch: Batch, path: Path) -> None:
     batch.remove(path)
 
 
-def holds_generated_files(folder: Path) -> bool:
-    """Backups do not count."""
-    files = (each for each in folder.iterdir() if each.suffix != ".bak" and has_content(each))
-    return any(kind_of(each) in (Kind.CODE, Kind.TABLE) for each in files)
+def is_retired(folder: Path) -> bool:
+    """Whether it looks as a dropped target leaves it: with only backups and the user's files."""
+    entries = list(folder.iterdir())
+    files = (each for each in entries if each.suffix != ".bak" and has_content(each))
+    return bool(entries) and not any(kind_of(each) in (Kind.CODE, Kind.TABLE) for each in files)

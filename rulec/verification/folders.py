@@ -7,7 +7,7 @@ from rulec.artifact import Manifest
 from rulec.errors import RulecError
 from rulec.formats.inventory import MANIFEST_SUFFIX
 from rulec.formats.words import listed
-from rulec.guard.folders import holds_generated_files, obsolete_files
+from rulec.guard.folders import is_retired, obsolete_files
 from rulec.runners import RUNNERS
 from rulec.verification.report import Result, Status
 
@@ -24,7 +24,7 @@ def find_targets(folder: Path) -> Found:
     own = [
         each for each in folder.iterdir() if each.name.split("-")[0] in RUNNERS and each.is_dir()
     ]
-    for place in (folder, *filter(holds_generated_files, own)):
+    for place in (folder, *(each for each in own if not is_retired(each))):
         if not any(place in path.parents for path in paths):
             raise RulecError(
                 f"{place}: has no *{MANIFEST_SUFFIX} manifest; run rulec compile first"
