@@ -52,7 +52,7 @@ def open_skops(path: Path, *, trust: bool) -> Any:
         with quietly(), ZipFile(path) as archive:
             if "schema.json" not in archive.namelist():
                 raise RulecError(
-                    "is a workbook; if it holds a rule table, save that as CSV UTF-8"
+                    "is a workbook, not a model; save a rule table as CSV UTF-8"
                     if "[Content_Types].xml" in archive.namelist()
                     or "mimetype" in archive.namelist()
                     else "is a zip file; unpack it, and give the model file that it holds"
