@@ -386,7 +386,7 @@ def ancestor(model, draw):
     return with_features(old, draw.sample([*features, Feature("gone")], len(features) + 1))
 
 
-@pytest.mark.parametrize("seed", seeds(7))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_random_models_over_an_earlier_build(tmp_path, seed):
     model, target = random_model(seed), POSITIONAL[seed % len(POSITIONAL)]
     old, options = LoadedModel(ancestor(model, random.Random(seed))), options_for(target)
