@@ -249,7 +249,8 @@ def test_what_callers_use_besides_the_answer_is_checked(tree, target, name, old,
     )
     assert verified(tree, tmp_path).ok
     edit(tmp_path / name, old, new)
-    assert verified(tree, tmp_path).results[0].status is Status.FAILED
+    found = Status.DIFFERS if target == "sql" else Status.FAILED
+    assert verified(tree, tmp_path).results[0].status is found
 
 
 def test_a_target_without_its_manifest_is_not_passed_over(tree, tmp_path):
