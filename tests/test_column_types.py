@@ -277,3 +277,13 @@ def test_a_type_in_a_version_1_table_is_refused(tmp_path):
     text = "rulec 1\ninput a: number, dtype int8\noutput y: number\ntable t: one match\n"
     with pytest.raises(rulec.RulecError, match=r"line 2.*`rulec 2`"):
         loaded(tmp_path, "t.rules", text + "R1: always -> 1\n")
+
+
+def test_a_pipeline_that_may_hand_lightgbm_large_integers_is_refused():
+    rows = pd.DataFrame(1_800_000_000 + DRAW.integers(0, 4000, (300, 2)), columns=["a", "b"])
+    last = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1, n_jobs=1)
+    passed = fitted(make_column_transformer(("passthrough", ["a", "b"])), rows, last)
+    with pytest.raises(rulec.RulecError, match=r"whole numbers past 2\^24"):
+        rulec.load(passed)
+    as_floats = fitted(impute.SimpleImputer(), rows, clone(last))
+    assert_same(rulec.load(as_floats), as_floats, rows)

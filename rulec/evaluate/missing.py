@@ -25,7 +25,9 @@ def check_missing(frame: pd.DataFrame, model: Model, source: Source) -> None:
         if cells.dtype.kind != "O":
             continue
         rows = [
-            at for at in np.flatnonzero(pd.isna(cells)) if (cells[at] is None) != (known is None)
+            int(at)
+            for at in np.flatnonzero(pd.isna(cells))
+            if (cells[at] is None) != (known is None)
         ]
         if rows and _answers_otherwise(frame.iloc[rows], model, source):
             remedy = "rows.where(rows.notna(), numpy.nan)"
