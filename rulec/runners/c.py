@@ -111,7 +111,7 @@ def driver_view(job: Run) -> dict[str, object]:
     }
 
 
-def build_and_run(job: Run, template: str, build: _Build = _USUAL, **view: object) -> None:
+def build_and_run(job: Run, template: str, build: _Build = _USUAL, /, **view: object) -> None:
     program, sources = job.scratch / "driver.exe", _sources(job)
     (job.scratch / "rulec-driver.c").write_bytes(render(template, **driver_view(job), **view))
     if build.is_plain:

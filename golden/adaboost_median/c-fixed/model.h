@@ -27,12 +27,15 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "3f84626d4e337a66"
+#define MODEL_FINGERPRINT "a8ecc5bdf1747079"
+#define MODEL_MODEL_FINGERPRINT "3f84626d4e337a66"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x20c27b41UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 524288L
-#define MODEL_SCORE_SCALE 524288L
+#define MODEL_OUTPUT_SCALE 524288LL
+#define MODEL_SCORE_SCALE 524288LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 /* No value can be missing. rulec's option `missing` would reserve an integer for that. */
 
@@ -42,9 +45,15 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_BALANCE 2 /* balance: number, required */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
 #define MODEL_SCALE_OF_BALANCE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#define MODEL_SCALE_OF_BALANCE 100L
+#endif
 
 #ifdef MODEL_SHARED
 #define MODEL_API

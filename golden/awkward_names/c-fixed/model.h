@@ -35,13 +35,16 @@
 typedef int16_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "f1c84af19b144b68"
+#define MODEL_FINGERPRINT "3d8486f69b6d505c"
+#define MODEL_MODEL_FINGERPRINT "f1c84af19b144b68"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x4d480bb4UL
 #define MODEL_FEATURE_COUNT 8
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3
 #define MODEL_CLASS_COUNT 3
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 268435456L
+#define MODEL_SCORE_SCALE 268435456LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)-32768L)
 
@@ -56,6 +59,7 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_CLASS 7 /* class: category */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_SELECT 100
 #define MODEL_SCALE_OF_2ND 100
 #define MODEL_SCALE_OF_A_B 100
@@ -63,6 +67,15 @@ typedef int32_t model_result_t;
 #define MODEL_SCALE_OF_4 100
 #define MODEL_SCALE_OF_5 100
 #define MODEL_SCALE_OF_PREDICTION 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_SELECT 100L
+#define MODEL_SCALE_OF_2ND 100L
+#define MODEL_SCALE_OF_A_B 100L
+#define MODEL_SCALE_OF_A_B_2 100L
+#define MODEL_SCALE_OF_4 100L
+#define MODEL_SCALE_OF_5 100L
+#define MODEL_SCALE_OF_PREDICTION 100L
+#endif
 
 /* Classes. */
 #define MODEL_CLASS_DROP 0 /* "'); DROP" */

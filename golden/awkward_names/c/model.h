@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "f1c84af19b144b68"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x4c0e54a4UL
 #define MODEL_FEATURE_COUNT 8
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3
@@ -31,7 +33,7 @@
 #define MODEL_CLASS_LE_50K 1 /* "<=50K" */
 #define MODEL_CLASS_GT_50K 2 /* ">50K\\" */
 
-/* Codes of text categories. Retraining may change them. */
+/* Codes of text categories. */
 #define MODEL_CATEGORY_CLASS_0 0 /* "* / ? ?/" */
 #define MODEL_CATEGORY_CLASS_E 1 /* E */
 #define MODEL_CATEGORY_CLASS_BACK_U0041 2 /* "back\\ u0041" */

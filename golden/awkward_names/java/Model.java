@@ -170,12 +170,14 @@ public final strictfp class Model {
         "7 8 ");
     private static final String[] TEXTS = texts(
         "*/ ??/\000E\000back\\u0041\000e \000it's\000say \"no\"\000\u00e9\000\u4e24\u884c\012\u5b57\000");
+    private static final int[] TEXT_CODES = ints(
+        "0 1 2 3 4 5 6 7 ");
 
     static {
         for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
             final Map<String, Integer> codes = new HashMap<>();
-            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
-                codes.put(TEXTS[text++], code);
+            for (int end = text + TEXT_FEATURES[at + 1]; text < end; text++) {
+                codes.put(TEXTS[text], TEXT_CODES[text]);
             }
             CODES.put(TEXT_FEATURES[at], codes);
         }

@@ -40,7 +40,7 @@ function sums(row) {
   const x_select = number(listed ? row[0] : row["select"], 0);
   const x_2nd = number(listed ? row[1] : row["2nd"], 1);
   const x_a_b = number(listed ? row[2] : row["a b"], 2);
-  const x_a_b_2 = number(listed ? row[3] : row["a_b"], 3);
+  const x_a_b_2 = number(listed ? row[3] : row["a_b"] ?? spaced(row, 3), 3);
   const x_4 = number(listed ? row[4] : row["*/ -- ;"], 4);
   const x_5 = number(listed ? row[5] : row["\u6536\u5165"], 5);
   const x_prediction = number(listed ? row[6] : row["prediction"], 6);
@@ -80,6 +80,14 @@ function tree1(x_class, x_a_b_2, x_4, x_2nd, x_prediction, x_a_b, x_select, x_5)
     return [1.0, 0.0, 1.0, 0.0, "R8"];
   }
   return [1.0, 0.0, 0.5384615384615384, 0.46153846153846156, "R9"];
+}
+
+// A row may have a space where a feature's name has an underscore.
+function spaced(row, place) {
+  const name = FEATURES[place];
+  if (row[name] === null) return null;
+  const key = Object.keys(row).find((each) => each.replaceAll(" ", "_") === name && !FEATURES.includes(each));
+  return key === undefined ? undefined : row[key];
 }
 
 function number(value, place) {

@@ -49,7 +49,11 @@ def rule_id(row):
 
 def _sums(row):
     if type(row) is not list and hasattr(row, "keys"):
-        row = [row['select'], row['2nd'], row['a b'], row['a_b'], row['*/ -- ;'], row['收入'], row['prediction'], row['class']]
+        try:
+            row = [row['select'], row['2nd'], row['a b'], row['a_b'], row['*/ -- ;'], row['收入'], row['prediction'], row['class']]
+        except LookupError:
+            row = _underscored(row)
+            row = [row['select'], row['2nd'], row['a b'], row['a_b'], row['*/ -- ;'], row['收入'], row['prediction'], row['class']]
     x_select, x_2nd, x_a_b, x_a_b_2, x_4, x_5, x_prediction, x_class = row
     if type(x_select) is not float:
         x_select = _number(x_select, 0)
@@ -88,6 +92,12 @@ def _sums(row):
     if x_4 <= 0.5:
         return 1.0, 0.0, 1.0, 0.0, 'R8'
     return 1.0, 0.0, 0.5384615384615384, 0.46153846153846156, 'R9'
+
+
+def _underscored(row):
+    """A row may have a space where a feature's name has an underscore."""
+    spaced = [key for key in row.keys() if " " in str(key) and key not in FEATURES]
+    return {**{str(key).replace(" ", "_"): row[key] for key in spaced}, **row}
 
 
 def _is_missing(value):

@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "9b1f769ed5667512"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x53615dc6UL
 #define MODEL_FEATURE_COUNT 5
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -22,7 +24,7 @@
 #define MODEL_FEATURE_JOB 3 /* job: category */
 #define MODEL_FEATURE_BRANCH 4 /* branch: one of 0, 40, 300 */
 
-/* Codes of text categories. Retraining may change them. */
+/* Codes of text categories. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */
 #define MODEL_CATEGORY_JOB_FREELANCE 1 /* freelance */
 #define MODEL_CATEGORY_JOB_NONE 2 /* none */

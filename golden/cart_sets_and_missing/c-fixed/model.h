@@ -31,13 +31,16 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "91782836754d503f"
+#define MODEL_FINGERPRINT "c13c932e2516e660"
+#define MODEL_MODEL_FINGERPRINT "91782836754d503f"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x1fd37735UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2
 #define MODEL_CLASS_COUNT 2
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 268435456L
+#define MODEL_SCORE_SCALE 268435456LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -48,9 +51,15 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_JOB 3 /* job: category */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
 #define MODEL_SCALE_OF_BALANCE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#define MODEL_SCALE_OF_BALANCE 100L
+#endif
 
 /* Classes. */
 #define MODEL_CLASS_BAD 0 /* bad */

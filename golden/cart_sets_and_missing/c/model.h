@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "91782836754d503f"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x1935030bUL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2
@@ -26,7 +28,7 @@
 #define MODEL_CLASS_BAD 0 /* bad */
 #define MODEL_CLASS_GOOD 1 /* good */
 
-/* Codes of text categories. Retraining may change them. */
+/* Codes of text categories. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */
 #define MODEL_CATEGORY_JOB_FREELANCE 1 /* freelance */
 #define MODEL_CATEGORY_JOB_NONE 2 /* none */

@@ -28,12 +28,15 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "264b79a56315fbf0"
+#define MODEL_FINGERPRINT "bc8688f0a761a9c2"
+#define MODEL_MODEL_FINGERPRINT "264b79a56315fbf0"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x749c9117UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 262144L
-#define MODEL_SCORE_SCALE 262144L
+#define MODEL_OUTPUT_SCALE 262144LL
+#define MODEL_SCORE_SCALE 262144LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -44,9 +47,15 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_JOB 3 /* job: category, required */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
 #define MODEL_SCALE_OF_BALANCE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#define MODEL_SCALE_OF_BALANCE 100L
+#endif
 
 /* Categories. Any other value is an unseen category. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */

@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "264b79a56315fbf0"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x58d5363fUL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -21,7 +23,7 @@
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 #define MODEL_FEATURE_JOB 3 /* job: category, required */
 
-/* Codes of text categories. Retraining may change them. */
+/* Codes of text categories. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */
 #define MODEL_CATEGORY_JOB_FREELANCE 1 /* freelance */
 #define MODEL_CATEGORY_JOB_NONE 2 /* none */

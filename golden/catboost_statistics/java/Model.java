@@ -109,12 +109,14 @@ public final strictfp class Model {
         "3 6 ");
     private static final String[] TEXTS = texts(
         "fixed\000freelance\000none\000part-time\000retired\000unknown\000");
+    private static final int[] TEXT_CODES = ints(
+        "0 1 2 3 4 5 ");
 
     static {
         for (int at = 0, text = 0; at < TEXT_FEATURES.length; at += 2) {
             final Map<String, Integer> codes = new HashMap<>();
-            for (int code = 0; code < TEXT_FEATURES[at + 1]; code++) {
-                codes.put(TEXTS[text++], code);
+            for (int end = text + TEXT_FEATURES[at + 1]; text < end; text++) {
+                codes.put(TEXTS[text], TEXT_CODES[text]);
             }
             CODES.put(TEXT_FEATURES[at], codes);
         }

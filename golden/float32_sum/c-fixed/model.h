@@ -25,7 +25,10 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "eaa728eede4e7b8c"
+#define MODEL_FINGERPRINT "fc457cefdd5728d2"
+#define MODEL_MODEL_FINGERPRINT "eaa728eede4e7b8c"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x68c3c13aUL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -38,7 +41,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_X 0 /* x: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_X 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_X 100L
+#endif
 
 #ifdef MODEL_SHARED
 #define MODEL_API

@@ -30,13 +30,16 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "360742fae3cf6534"
+#define MODEL_FINGERPRINT "8728aa40bc22ecf7"
+#define MODEL_MODEL_FINGERPRINT "360742fae3cf6534"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x205d79d4UL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2
 #define MODEL_CLASS_COUNT 2
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 524288L
+#define MODEL_SCORE_SCALE 524288LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -45,8 +48,13 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_INCOME 1 /* income: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#endif
 
 /* Classes. */
 #define MODEL_CLASS_APPROVE 0 /* approve */

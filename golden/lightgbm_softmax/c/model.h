@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "43e969cef2533928"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x6e8dd6aaUL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3
@@ -22,6 +24,8 @@
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 
 /* Classes. */
+/* A prediction is a class's index, not its label: compare it with these constants. */
+/* The label 10 has the index 0. A prediction of -1 is never a class: it means no answer. */
 #define MODEL_CLASS_10 0 /* 10 */
 #define MODEL_CLASS_20 1 /* 20 */
 #define MODEL_CLASS_30 2 /* 30 */

@@ -20,6 +20,8 @@ public final strictfp class Model {
     public static final int FEATURE_BALANCE = 2; /* balance: number */
 
     /* Classes. */
+    /* A prediction is a class's index, not its label: compare it with these constants. */
+    /* The label 10 has the index 0. A prediction of -1 is never a class: it means no answer. */
     public static final int CLASS_10 = 0; /* 10 */
     public static final int CLASS_20 = 1; /* 20 */
     public static final int CLASS_30 = 2; /* 30 */

@@ -27,12 +27,15 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "fa2faf9b8e5e6458"
+#define MODEL_FINGERPRINT "e95fe720934e27ee"
+#define MODEL_MODEL_FINGERPRINT "fa2faf9b8e5e6458"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x6cd09ca0UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 1048576L
-#define MODEL_SCORE_SCALE 1048576L
+#define MODEL_OUTPUT_SCALE 1048576LL
+#define MODEL_SCORE_SCALE 1048576LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -42,9 +45,15 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
 #define MODEL_SCALE_OF_BALANCE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#define MODEL_SCALE_OF_BALANCE 100L
+#endif
 
 #ifdef MODEL_SHARED
 #define MODEL_API

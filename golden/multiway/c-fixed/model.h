@@ -27,12 +27,15 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "2a0f4afe6b5fce01"
+#define MODEL_FINGERPRINT "bf703f578947845b"
+#define MODEL_MODEL_FINGERPRINT "2a0f4afe6b5fce01"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x09690803UL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 67108864L
-#define MODEL_SCORE_SCALE 67108864L
+#define MODEL_OUTPUT_SCALE 67108864LL
+#define MODEL_SCORE_SCALE 67108864LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -41,7 +44,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_COLOUR 1 /* colour: category */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_SIZE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_SIZE 100L
+#endif
 
 /* Categories. Any other value is an unseen category. */
 #define MODEL_CATEGORY_COLOUR_BLUE 0 /* blue */

@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "2a0f4afe6b5fce01"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x3dbe0650UL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -19,7 +21,7 @@
 #define MODEL_FEATURE_SIZE 0 /* size: number, required */
 #define MODEL_FEATURE_COLOUR 1 /* colour: category */
 
-/* Codes of text categories. Retraining may change them. */
+/* Codes of text categories. */
 #define MODEL_CATEGORY_COLOUR_BLUE 0 /* blue */
 #define MODEL_CATEGORY_COLOUR_GREEN 1 /* green */
 #define MODEL_CATEGORY_COLOUR_RED 2 /* red */

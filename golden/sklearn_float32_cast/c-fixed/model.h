@@ -28,13 +28,16 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "d3c18e7b0603806a"
+#define MODEL_FINGERPRINT "89f84eb7aa4e0565"
+#define MODEL_MODEL_FINGERPRINT "d3c18e7b0603806a"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x759d883fUL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2
 #define MODEL_CLASS_COUNT 2
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 268435456L
+#define MODEL_SCORE_SCALE 268435456LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -42,7 +45,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_X0 0 /* x0: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_X0 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_X0 100L
+#endif
 
 /* Classes. */
 #define MODEL_CLASS_10 0 /* "10" */

@@ -29,13 +29,16 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "0cd540b0c2c7831e"
+#define MODEL_FINGERPRINT "cf6272f3f192bb30"
+#define MODEL_MODEL_FINGERPRINT "0cd540b0c2c7831e"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x4cd32dd8UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3
 #define MODEL_CLASS_COUNT 3
 #define MODEL_PROBABILITY_SCALE 32768L
-#define MODEL_SCORE_SCALE 1048576L
+#define MODEL_SCORE_SCALE 1048576LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -45,11 +48,19 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
 #define MODEL_SCALE_OF_BALANCE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#define MODEL_SCALE_OF_BALANCE 100L
+#endif
 
 /* Classes. */
+/* A prediction is a class's index, not its label: compare it with these constants. */
+/* The label 10 has the index 0. A prediction of -1 is never a class: it means no answer. */
 #define MODEL_CLASS_10 0 /* 10 */
 #define MODEL_CLASS_20 1 /* 20 */
 #define MODEL_CLASS_30 2 /* 30 */

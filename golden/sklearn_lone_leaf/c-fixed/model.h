@@ -26,12 +26,15 @@
 typedef int8_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "330f71ceefede25b"
+#define MODEL_FINGERPRINT "ba01c87e1c1195f4"
+#define MODEL_MODEL_FINGERPRINT "330f71ceefede25b"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x7a565a52UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
-#define MODEL_OUTPUT_SCALE 134217728L
-#define MODEL_SCORE_SCALE 134217728L
+#define MODEL_OUTPUT_SCALE 134217728LL
+#define MODEL_SCORE_SCALE 134217728LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 /* No value can be missing. rulec's option `missing` would reserve an integer for that. */
 
@@ -39,7 +42,11 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_X0 0 /* x0: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_X0 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_X0 100L
+#endif
 
 /* Rules, as model_rule numbers them. */
 #define MODEL_RULE_R1 0 /* R1 */

@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "c9fbb66b05b44d60"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x75ae8d38UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -27,12 +27,15 @@
 typedef int32_t model_value_t;
 typedef int32_t model_result_t;
 
-#define MODEL_FINGERPRINT "2409647c264814f1"
+#define MODEL_FINGERPRINT "677f9d3ffd73a843"
+#define MODEL_MODEL_FINGERPRINT "2409647c264814f1"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x5380bcdbUL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 2
 #define MODEL_SCORE_COUNT 2
-#define MODEL_OUTPUT_SCALE 65536L
-#define MODEL_SCORE_SCALE 65536L
+#define MODEL_OUTPUT_SCALE 65536LL
+#define MODEL_SCORE_SCALE 65536LL
 #define MODEL_NO_ANSWER (-2147483647L - 1)
 #define MODEL_MISSING ((model_value_t)(-2147483647L - 1))
 
@@ -42,9 +45,15 @@ typedef int32_t model_result_t;
 #define MODEL_FEATURE_BALANCE 2 /* balance: number */
 
 /* Steps per unit. */
+#if !defined(__AVR__) && !defined(__MSP430__)
 #define MODEL_SCALE_OF_AGE 100
 #define MODEL_SCALE_OF_INCOME 100
 #define MODEL_SCALE_OF_BALANCE 100
+#else /* A reading times a scale would overflow an int of 16 bits. */
+#define MODEL_SCALE_OF_AGE 100L
+#define MODEL_SCALE_OF_INCOME 100L
+#define MODEL_SCALE_OF_BALANCE 100L
+#endif
 
 #ifdef MODEL_SHARED
 #define MODEL_API

@@ -11,6 +11,8 @@
 #include <stddef.h>
 
 #define MODEL_FINGERPRINT "ce81b129fd95ed33"
+/* This stays the same while callers need no change, so they can pin it with _Static_assert. */
+#define MODEL_INTERFACE 0x66e33451UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1
@@ -26,7 +28,7 @@
 #define MODEL_CLASS_0 0 /* 0 */
 #define MODEL_CLASS_1 1 /* 1 */
 
-/* Codes of text categories. Retraining may change them. */
+/* Codes of text categories. */
 #define MODEL_CATEGORY_JOB_FIXED 0 /* fixed */
 #define MODEL_CATEGORY_JOB_FREELANCE 1 /* freelance */
 #define MODEL_CATEGORY_JOB_NONE 2 /* none */
