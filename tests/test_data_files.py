@@ -256,7 +256,7 @@ def test_a_file_that_could_be_misread_is_refused(name, tmp_path):
 @pytest.mark.parametrize(
     "content",
     ['x\n1\n""\n500\n', "x\n1\n\n500\n", sheet([["id", "x"], [1, 1], [], [3, 500]])],
-    ids=len,
+    ids=["empty cell", "empty line", "workbook"],
 )
 def test_an_empty_row_is_not_left_out_in_silence(content, tmp_path):
     answers, said = levels(content, tmp_path)
