@@ -33,6 +33,7 @@ HARMFUL = [
     ("a.c", C, "/* y */", ""),
     ("a.c", C, "2\nint", "2 int"),
     ("a.c", C, "    return", "// \\\n    return"),
+    ("a.c", C, "    return", "// \\ \n    return"),
     ("a.c", C, "    return", "// ??/\n    return"),
     ("A.java", JAVA, "// note", "// \\u000a a++;"),
     ("a.mjs", SCRIPT, "return a", "return\n a"),
@@ -41,7 +42,12 @@ HARMFUL = [
     ("a.py", PYTHON, "#  a", "#  b"),
     ("a.py", PYTHON, "def", "# coding: utf-7\ndef"),
     ("a.py", PYTHON, "    if", "# \r    a = 1\n    if"),
+    ("a.py", PYTHON, "    return", "   \rreturn"),
     ("a.sql", SQL, "-- b", "-- c"),
+    ("a.sql", SQL, "t''s", "t' 's"),
+    ("a.sql", SQL, "\nFROM", " -- note\rFROM"),
+    ("a.sql", SQL, "\nFROM", " -- note\\\nFROM"),
+    ("a.sql", SQL, "FROM t", "FROM\u00a0t"),
     ("a.sql", SQL, "s  --", "s --"),
     ("a.sql", SQL, "FROM t", "/* /* */ FROM t -- */"),
     ("a.rules", RULES, "# b", "# c"),
@@ -73,3 +79,11 @@ def test_what_a_language_would_run_counts(edit):
 def test_mysql_runs_what_other_engines_take_for_a_comment(comment):
     assert changes("a.sql", SQL, "1.5", f"1.5 {comment}", "mysql")
     assert not changes("a.sql", SQL, "1.5", f"1.5 {comment}", "sqlite")
+
+
+@pytest.mark.parametrize("name", ["[a -- b]", "[a]] /* b]", "[it's]"])
+def test_a_name_in_sql_servers_brackets_hides_nothing(name):
+    text = f"SELECT CASE WHEN {name} <= 1.5 THEN N'--x' END /* note */\n"
+    assert changes("a.sql", text, "1.5", "2.5", "sqlserver")
+    assert changes("a.sql", text, "--x", "--y", "sqlserver")
+    assert not changes("a.sql", text, "note", "remark", "sqlserver")

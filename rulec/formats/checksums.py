@@ -1,6 +1,6 @@
 """Checksums that tell whether a generated file was edited, and whether the edit touched its code.
 
-The second kind ignores comments and spacing, so a licence header or a run of a formatter leaves
+The second kind ignores comments and spacing, so a licence header or new indentation leaves
 it as it was. Where a language might run what looks like a comment, that text counts as code.
 """
 
@@ -23,6 +23,10 @@ _DOUBLE_QUOTED = r'"(?:[^"\\\n]|\\.)*"'
 _QUOTED = rf"{_DOUBLE_QUOTED}|'(?:[^'\\\n]|\\.)*'"
 _CURLY_COMMENT = r"//[^\n\r\u2028\u2029]*|/\*(?s:.*?)\*/"
 
+# Languages disagree on other blanks, such as a lone carriage return or a no-break space.
+_SPACING = re.compile(r"[ \t\n]+")
+# C joins such lines before it looks for comments, and gcc allows blanks after the backslash.
+_JOINED_LINE = re.compile(r"\\[ \t]*\n")
 # A space matters between two words, and where two signs would join into one, as in `a - -b`.
 _MEANINGFUL_SPACE = re.compile(
     r" (?:(?<=\w )(?=\w)|(?<=[-+*/<>=!&|] )(?==)|(?<=([-+*/<>&|]) )(?=\1)|(?<=[-<=] )(?=>))"
@@ -57,8 +61,8 @@ def code_checksum(name: str, content: bytes, dialect: str | None = None) -> str:
         with suppress(RulecError):
             text = spreadsheet_as_text(text)
     if suffix in (".c", ".h"):
-        text = text.replace("\\\n", "")  # C joins such lines before it looks for comments.
-    language, literals = _MYSQL if dialect == "mysql" else _LANGUAGES[suffix], list[str]()
+        text = _JOINED_LINE.sub("", text)
+    language, literals = _DIALECTS.get(dialect, _LANGUAGES[suffix]), list[str]()
 
     def set_aside(found: re.Match[str]) -> str:
         if found[2] and not (language.live and language.live.search(found[2])):
@@ -66,7 +70,7 @@ def code_checksum(name: str, content: bytes, dialect: str | None = None) -> str:
         literals.append(found[0])
         return _LITERAL
 
-    code = " ".join(language.mark_breaks(language.pattern.sub(set_aside, text)).split())
+    code = _SPACING.sub(" ", language.mark_breaks(language.pattern.sub(set_aside, text))).strip(" ")
     code = _MEANINGFUL_SPACE.sub("\t", code).replace(" ", "")
     return _digest(_LITERAL.join([code, *literals]).encode("utf-8", "surrogateescape"))
 
@@ -101,7 +105,7 @@ def _language(
     literal: str, comment: str, mark_breaks: Callable[[str], str] = str, live: str | None = None
 ) -> _Language:
     # The look-ahead lets the search skip plain code quickly.
-    pattern = re.compile(rf"""(?=["'`/#<-])(?:({literal})|({comment}))""")
+    pattern = re.compile(rf"""(?=["'`[/#<-])(?:({literal})|({comment}))""")
     return _Language(pattern, mark_breaks, re.compile(live) if live else None)
 
 
@@ -121,13 +125,18 @@ _PYTHON = _language(
     live=r"^#.*coding[:=]\s*(?!\s|utf-?8)",
 )
 # Engines disagree on a backslash in quotes, so the rest of such a line is taken as it stands.
-_SQL_QUOTED = r"""'[^'\\]*(?:'|\\.*)|"[^"\\]*(?:"|\\.*)|`[^`\\]*(?:`|\\.*)"""
-# In PostgreSQL and DuckDB, comments nest.
-_SQL = _language(_SQL_QUOTED, r"--[^\n\r]*|/\*(?s:.*?)\*/", live=r"^/\*(?s:.*)/\*")
+# A doubled quote is part of its text.
+_SQL_QUOTED = "|".join(rf"(?:{quote}[^{quote}\\]*(?:{quote}|\\.*))+" for quote in "'\"`")
+_SQL_COMMENT = r"--[^\n\r]*|/\*(?s:.*?)\*/"
+# In PostgreSQL, DuckDB and SQL Server, comments nest. In Spark, a backslash carries one on.
+_SQL_LIVE = r"^/\*(?s:.*)/\*|\\$"
+_SQL = _language(_SQL_QUOTED, _SQL_COMMENT, live=_SQL_LIVE)
+_SQL_SERVER = _language(rf"{_SQL_QUOTED}|\[(?:[^\]]|\]\])*\]", _SQL_COMMENT, live=_SQL_LIVE)
 # MySQL reads `--1` as arithmetic, and runs what is in `/*! ... */`.
 _MYSQL = _language(_SQL_QUOTED, r"(?:#|--(?=\s))[^\n\r]*|/\*(?s:.*?)\*/", live=r"^/\*M?!")
 _TABLE = _language(_DOUBLE_QUOTED, r"#[^\n\r]*", _mark_after(r"\S.*"))
 
+_DIALECTS: dict[str | None, _Language] = {"mysql": _MYSQL, "sqlserver": _SQL_SERVER}
 _LANGUAGES = {
     ".c": _C,
     ".h": _C,
