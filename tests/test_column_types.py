@@ -112,6 +112,18 @@ def test_verify_compares_on_the_frame_as_it_is_typed(tmp_path):
         rulec.compile(saved, "python", data=SINGLE)
 
 
+@pytest.mark.parametrize("step", [pre.StandardScaler(), LOG])
+def test_without_typed_data_compile_and_verify_name_the_types_that_they_assume(step, tmp_path):
+    pipeline = fitted(step, SINGLE)
+    (files := rulec.compile(pipeline, "python")).write(tmp_path)
+    (note,) = files.notes
+    assert "'a', 'b' as float64" in note
+    assert rulec.verify(pipeline, tmp_path).notes == (note,)
+    assert rulec.verify(pipeline, tmp_path, data=WIDE.to_dict("records")).notes == (note,)
+    assert rulec.verify(pipeline, tmp_path, data=WIDE).notes == ()
+    assert rulec.compile(pipeline[-1], "python").notes == ()
+
+
 def test_verify_keeps_the_types_where_the_library_refuses_the_frame(tmp_path):
     """It wants the text as a pandas category."""
     rows = SINGLE.assign(c=pd.Categorical(DRAW.choice(["x", "y"], len(Y))))

@@ -14,8 +14,11 @@ import pandas as pd
 import pytest
 import xgboost
 from sklearn.tree import DecisionTreeClassifier
+from typer.testing import CliRunner
 
 import rulec
+from rulec.artifact import Manifest
+from rulec.cli import app
 from rulec.importers.catboost import objectives as catboost_objectives
 from rulec.importers.lightgbm import objectives as lightgbm_objectives
 from rulec.importers.xgboost import objectives as xgboost_objectives
@@ -158,6 +161,51 @@ def test_catboost_takes_digits_for_text_where_the_rows_tell():
     for table in (new, new.iloc[0].to_dict()):
         with pytest.raises(rulec.RulecError, match=r"'code' holds the text '0\d+'.*data="):
             guessed.predict(table)
+    np.testing.assert_array_equal(rulec.load(fitted, data=new).predict(new), fitted.predict(new))
+
+
+def test_catboost_digits_that_are_taken_for_numbers_are_named_and_guarded(tmp_path):
+    """The rows of another column tell nothing about this one."""
+    rows = WORDS[["job"]].assign(code=np.where(BAD, "12", "7"))
+    fitted = cat(cat_features=["job", "code"], max_ctr_complexity=1).fit(rows, RISK)
+    guessed, new = rulec.load(fitted, data=rows[["job"]]), rows.assign(code="012")
+    (files := rulec.compile(guessed, "python")).write(tmp_path)
+    report = rulec.verify(guessed, tmp_path)
+    assert report.ok
+    assert "'code' are taken to be numbers" in files.notes[-1] == report.notes[-1]
+    for use in (
+        lambda: guessed.predict(new),
+        lambda: rulec.compile(guessed, "python", data=new),
+        lambda: rulec.verify(guessed, tmp_path, data=new),
+    ):
+        with pytest.raises(rulec.RulecError, match="holds the text '012'"):
+            use()
+    assert not rulec.compile(fitted, "python", data=rows.astype({"code": int})).notes
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.parquet"])
+def test_predict_keeps_the_padded_digits_of_a_file_for_catboost(name, tmp_path):
+    rows = pd.DataFrame({"code": np.where(BAD, "12", "7")})
+    fitted = cat(cat_features=["code"]).fit(rows, RISK)
+    fitted.save_model(model := str(tmp_path / "m.cbm"))
+    new, path = pd.DataFrame({"code": ["012", "07"]}), tmp_path / name
+    (new.to_csv if path.suffix == ".csv" else new.to_parquet)(path, index=False)
+    printed = CliRunner().invoke(app, ["predict", model, str(path)]).output
+    assert list(map(float, printed.split()[1:])) == fitted.predict(new).tolist()
+
+
+def test_catboost_numbers_stay_numbers_beside_a_text_column_with_the_same_digits():
+    rows = pd.DataFrame({"word": np.where(RISK > 1, "12", "x"), "code": np.where(BAD, 12, 7)})
+    fitted = cat(cat_features=["word", "code"], max_ctr_complexity=1).fit(rows, RISK)
+    np.testing.assert_array_equal(rulec.load(fitted, data=rows).predict(rows), fitted.predict(rows))
+
+
+def test_a_parquet_column_of_text_digits_is_compiled_as_text(tmp_path):
+    rows = pd.DataFrame({"code": np.where(BAD, "12", "7")})
+    cat(cat_features=["code"]).fit(rows, RISK).save_model(model := str(tmp_path / "m.cbm"))
+    rows.to_parquet(data := str(tmp_path / "rows.parquet"))
+    CliRunner().invoke(app, ["compile", model, "-t", "python", "--data", data, "-o", str(tmp_path)])
+    assert Manifest.read(next(tmp_path.rglob("*.rulec.json"))).signature.text_features == ("code",)
 
 
 def logistic_slopes(y, scores):

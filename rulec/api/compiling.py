@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rulec.api.assumptions import assumptions
 from rulec.api.loading import LoadedModel, load
 from rulec.artifact import Files, refuse_changes
 from rulec.errors import RulecError
@@ -95,7 +96,8 @@ class _Request(NamedTuple):
             earlier,
             own_names(header, model.feature_names) | model.own_names,
         )
-        files = replace(files, sources=model.origin.files)
+        assumed = assumptions(model, self.data) if model.source else []
+        files = replace(files, sources=model.origin.files, notes=(*files.notes, *assumed))
         if folder and not self.keeping.build:
             files = checked_without_manifest(files, folder)
         if not self.keeping.accept_changes:

@@ -27,7 +27,7 @@ from rulec.guard import Kind, Origin
 from rulec.guard.kinds import kind_of, kind_written_by
 from rulec.guard.tables import table_checksum
 from rulec.importers import import_file, import_object
-from rulec.importers.catboost.categories import check_digits
+from rulec.importers.catboost.categories import refuse_padded_digits
 from rulec.importers.linked import TESTED_RELEASES
 from rulec.importers.offsets import TAKES_NO_OFFSET
 from rulec.ir import Model, Policy
@@ -66,6 +66,7 @@ class LoadedModel(Predictor):
         """What the data that it was loaded with calls a feature, where that has spaces."""
         self._is_saved = is_saved or document is not None
         self.taken_for_numbers = frozenset[str]()
+        """The features whose categories are digits, which no rows showed to be numbers or text."""
         self.named_by_data = frozenset[str]()
         """The features whose categories were read from the rows given to `load`."""
 
@@ -102,17 +103,21 @@ class LoadedModel(Predictor):
             return
         check_types(frame, self.ir)
         self._check_missing(frame)
+        self.check_digits(frame)
+
+    def check_digits(self, table: Table) -> None:
+        """Refuse text such as `012` for categories that were taken for numbers."""
+        if self.taken_for_numbers and _may_hold_text(table):
+            columns = select(table, self.ir.features).items()
+            for name, (_, column) in zip(self.feature_names, columns, strict=True):
+                if name in self.taken_for_numbers:
+                    refuse_padded_digits(column)
 
     def encode(self, table: Table) -> Floats:
         rows = super().encode(table)
         if self.source and self.source.missing_values and np.isnan(rows).any():
             self._check_missing(table)
-        if self.taken_for_numbers and _may_hold_text(table):
-            for name, (_, column) in zip(
-                self.feature_names, select(table, self.ir.features).items(), strict=True
-            ):
-                if name in self.taken_for_numbers:
-                    check_digits(column)
+        self.check_digits(table)
         return rows
 
     def _check_missing(self, table: Table) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rulec.api.assumptions import assumptions
 from rulec.api.loading import LoadedModel, load
 from rulec.errors import RulecError
 from rulec.evaluate.rows import Table, as_frame, check_types
@@ -43,6 +44,8 @@ def verify_targets(
     model: LoadedModel, found: Found, data: Table, database: Databases, progress: Progress
 ) -> Report:
     rows = None if data is None else as_frame(data)
+    if rows is not None:
+        model.check_digits(rows)
     verifier = Verifier(
         model.evaluator,
         model.fingerprint,
@@ -54,6 +57,7 @@ def verify_targets(
     )
     with using_the_system("the temporary folder of verify"):
         report = verifier.verify(found)
+    report = replace(report, notes=(*report.notes, *assumptions(model, rows)))
     return _with_column_types(report, model, rows)
 
 

@@ -154,7 +154,7 @@ class Data:
     def categories(self, *, in_whole_file: bool = False) -> pd.DataFrame:
         """The columns as candidates for a model's categories: text, or whole numbers if all are.
 
-        It also tells an importer the columns' types, if the file has any.
+        It also tells an importer the columns' types, if the file has any. Its text stays text.
         """
         distinct = {name: _distinct(column) for name, column in self._columns.items()}
         if in_whole_file:
@@ -164,11 +164,11 @@ class Data:
                         if len(distinct[name]) < _MOST_CATEGORIES:
                             distinct[name] |= _distinct(column)
 
-        def typed(cells: list[str]) -> pd.Series[Any]:
-            are_whole = all(map(_WHOLE.fullmatch, cells))
+        def typed(name: str, cells: list[str]) -> pd.Series[Any]:
+            are_whole = not self._columns[name].is_text and all(map(_WHOLE.fullmatch, cells))
             return pd.Series(list(map(int, cells)) if are_whole else cells, dtype=object)
 
-        found = {name: typed([*filter(None, each)]) for name, each in distinct.items()}
+        found = {name: typed(name, [*filter(None, each)]) for name, each in distinct.items()}
         return declare(pd.DataFrame(found), {name: e.dtype for name, e in self._columns.items()})
 
     def weights(self, name: str | None) -> pd.Series[Any] | None:

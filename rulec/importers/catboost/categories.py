@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +24,7 @@ Hasher = Callable[[Sequence[str]], Mapping[str, int]]
 _MAGIC, _EMPTY = 0x4906BA494954CB65, 2**64 - 1
 _SMALL_INTEGERS = range(-10, 1025)
 """Tried as names when there is no data, since codes like these are so common."""
+_DIGITS = re.compile(r"\s*[-+]?[0-9]+\s*")
 
 
 def statistic_key(hashed: int) -> int:
@@ -77,7 +79,8 @@ def name_categories(
     if not keys:
         column.raw.cast = lambda cells: cells.astype(str)
         return {}
-    given = {str(each): each for each in (*_in_data(column, into), *into.inputs.words)}
+    cells = _in_data(column, into)
+    given = dict.fromkeys(map(str, (*cells, *into.inputs.words)))
     hashes = dict(listed)
     if not keys <= set(map(statistic_key, hashes.values())) or not given.keys() <= hashes.keys():
         hashes |= hasher([*given, *map(str, _SMALL_INTEGERS)])
@@ -90,8 +93,10 @@ def name_categories(
         )
     if (found.keys() & given.keys()) - listed.keys() - set(into.inputs.words):
         into.named_by_data.add(column.raw.name)
-    whole = all(_is_whole(given.get(text, text), guess=text not in given) for text in found)
-    if whole and not given:
+    # Without rows, only an earlier step's text can tell, such as an imputer's fill value.
+    is_text = any(map(_is_digit_text, cells or found.keys() & into.inputs.words.keys()))
+    whole = not is_text and all(map(_is_plain_integer, found))
+    if whole and all(isinstance(each, str) for each in cells):
         into.taken_for_numbers.add(column.raw.name)
     labels: dict[Label, int] = {
         int(text) if whole else text: hashed for text, hashed in found.items()
@@ -100,14 +105,17 @@ def name_categories(
     return {into.inputs.number(label): hashed for label, hashed in labels.items()}
 
 
-def _is_whole(value: Label, *, guess: bool) -> bool:
-    """CatBoost hashes 1 like "1". The data says which it was; failing that, it is a number."""
-    if isinstance(value, str):
-        return guess and value.lstrip("-").isdecimal() and str(int(value)) == value
-    return not isinstance(value, bool)
+def _is_plain_integer(text: str) -> bool:
+    """Whether it is how Python writes an integer. CatBoost hashes the two alike: 12 as "12"."""
+    return bool(_DIGITS.fullmatch(text)) and str(int(text)) == text
 
 
-def _in_data(column: Column, into: Assembly) -> Iterable[Label]:
+def _is_digit_text(cell: Label) -> bool:
+    """Such a cell shows that a column of digits is text, even if the model has not seen it."""
+    return isinstance(cell, str) and bool(_DIGITS.fullmatch(cell))
+
+
+def _in_data(column: Column, into: Assembly) -> Sequence[Label]:
     if into.data is not None:
         names = [raw.name for raw in into.inputs.raws]
         for wanted in (names, [column.raw.name]):  # The rows may hold only the categories.
@@ -117,10 +125,10 @@ def _in_data(column: Column, into: Assembly) -> Iterable[Label]:
     return ()
 
 
-def check_digits(column: pd.Series[Any]) -> None:
+def refuse_padded_digits(column: pd.Series[Any]) -> None:
     """For categories that were taken for numbers: refuse text such as `012`, which is not 12."""
     for cell in column.unique() if column.dtype.kind == "O" else ():
-        if isinstance(cell, str) and not _is_whole(cell, guess=True):
+        if isinstance(cell, str) and not _is_plain_integer(cell):
             raise RulecError(
                 f"column {column.name!r} holds the text {cell!r}, but CatBoost's categories for it "
                 "were taken to be numbers; load the model with these rows as data="
