@@ -136,6 +136,15 @@ def test_code_that_no_probe_can_fault_is_still_a_finding(target, name, old, new,
     assert verified(model, out).ok
 
 
+def test_a_rule_that_was_added_to_a_table_of_the_first_release_is_a_finding(tmp_path):
+    model = loaded(tmp_path, "policy.rules", SEVEN_KNOCK_OUTS)
+    rulec.compile(model, "rules", name="model").write(out := tmp_path / "out")
+    without_checksums(out)
+    added = "K0: 60 < age < 90 and a1 > 7777 -> decline\nK1:"
+    assert status_after(model, out / "model.rules", "K1:", added) is Status.EDITED
+    assert status_after(model, out / "model.rules", "K1:", "# why\nK1:") is Status.AGREES
+
+
 def test_an_edit_is_a_finding_where_nothing_can_be_run(tmp_path):
     model = loaded(tmp_path, "policy.rules", SEVEN_KNOCK_OUTS)
     for target in ("sql", "sql:bigquery", "dmn"):

@@ -7,12 +7,15 @@ from typing import Any
 
 from rulec.api.assumptions import assumptions
 from rulec.api.loading import LoadedModel, load
+from rulec.api.reviewing import diff
+from rulec.artifact import Manifest
 from rulec.errors import RulecError
 from rulec.evaluate.rows import Table, as_frame, check_types
 from rulec.files import PathLike, using_the_system
+from rulec.review.diff.change import Verdict
 from rulec.runners.sql.servers import by_dialect
 from rulec.verification.folders import Found, find_targets
-from rulec.verification.report import Report, Status
+from rulec.verification.report import Report, Result, Status
 from rulec.verification.verifier import Progress, Verifier
 
 Databases = str | Sequence[str] | None
@@ -57,8 +60,29 @@ def verify_targets(
     )
     with using_the_system("the temporary folder of verify"):
         report = verifier.verify(found)
-    report = replace(report, notes=(*report.notes, *assumptions(model, rows)))
+    results = tuple(_with_table_edits(each, model, found) for each in report.results)
+    report = replace(report, results=results, notes=(*report.notes, *assumptions(model, rows)))
     return _with_column_types(report, model, rows)
+
+
+def _with_table_edits(result: Result, model: LoadedModel, found: Found) -> Result:
+    """The first release's checksum of a table covers its comments too, so `diff` has to tell."""
+    for folder, manifest in found:
+        is_own = (folder, manifest.title) == (result.folder, result.target)
+        if is_own and result.status is Status.AGREES and _is_changed(model, folder, manifest):
+            note = f"{manifest.files[0]} has other rules than the model; rulec diff lists them."
+            return replace(result, status=Status.EDITED, notes=(note,))
+    return result
+
+
+def _is_changed(model: LoadedModel, folder: Path, manifest: Manifest) -> bool:
+    path = folder / manifest.files[0]
+    return (
+        manifest.target in ("rules", "csv")
+        and manifest.fingerprint == model.fingerprint
+        and not (manifest.checksums or manifest.is_unedited(path))
+        and diff(model, path).verdict is Verdict.DIFFERENT
+    )
 
 
 def _with_column_types(report: Report, model: LoadedModel, rows: Table) -> Report:
