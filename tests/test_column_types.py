@@ -124,6 +124,16 @@ def test_without_typed_data_compile_and_verify_name_the_types_that_they_assume(s
     assert rulec.compile(pipeline[-1], "python").notes == ()
 
 
+def test_a_dict_of_arrays_has_the_types_of_its_arrays():
+    pipeline = fitted(pre.StandardScaler(), SINGLE)
+    model = rulec.load(pipeline)
+    with pytest.raises(rulec.RulecError, match="as float32"):
+        model.predict({name: column.to_numpy() for name, column in SINGLE.items()})
+    mixed = {"a": SINGLE["a"].to_numpy(), "b": WIDE["b"].to_numpy(float)}
+    assert model.predict(mixed).tolist() == pipeline.predict(pd.DataFrame(mixed)).tolist()
+    assert rulec.compile(pipeline, "python", data=mixed).manifest.fingerprint == model.fingerprint
+
+
 def test_verify_keeps_the_types_where_the_library_refuses_the_frame(tmp_path):
     """It wants the text as a pandas category."""
     rows = SINGLE.assign(c=pd.Categorical(DRAW.choice(["x", "y"], len(Y))))

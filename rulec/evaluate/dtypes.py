@@ -30,13 +30,15 @@ def check_dtypes(frame: pd.DataFrame, features: Sequence[Feature]) -> None:
     given = dtypes_of(frame)
     groups: dict[str | int, list[int]] = defaultdict(list)
     for place, feature in enumerate(features):
-        if feature.column_type and given[place]:
+        if feature.column_type:
             groups[feature.column_type.step or place].append(place)
     for places in groups.values():
+        if not any(given[place] for place in places):
+            continue
         column_type = features[places[0]].column_type
         assert column_type
         (folded, *_), step = column_type
-        dtypes = [given[place] or DOUBLE for place in places]
+        dtypes = [given[place] or folded for place in places]  # One without a type suits any model.
         names = some([repr(features[place].name) for place in places])
         if step == LIGHTGBM:
             if _rounds_otherwise(frame, places, folded):

@@ -66,11 +66,11 @@ class Predictor:
 
     def encode(self, table: Table) -> Floats:
         """The rows as the evaluator takes them."""
-        if self._has_types and type(table) is not dict:
+        rows = self._shortcut.encode(table)
+        is_plain_row = rows is not None and type(table) is dict  # Python's numbers have no types.
+        if self._has_types and not is_plain_row:
             self._check_types(table := list(table) if isinstance(table, Iterator) else table)
-        if (rows := self._shortcut.encode(table)) is None:
-            return encode(table, self.ir.features, self.ir.unused_features)
-        return rows
+        return encode(table, self.ir.features, self.ir.unused_features) if rows is None else rows
 
     def outcomes(self, answers: Answers) -> list[NDArray[Any]]:
         """Each output's column of labels or values."""
