@@ -35,6 +35,7 @@ from rulec.formats.words import Exact, Plain, counted
 from rulec.ir import Label, Region
 from rulec.ir.region import holds
 from rulec.passes.paths import cuts_by_input, path_of
+from rulec.passes.unread import NOT_LISTED, is_unlisted
 
 _MOVES = {">": "rises above", ">=": "rises to", "<": "falls below", "<=": "falls to"}
 _LONGEST_PATH = 16
@@ -230,7 +231,8 @@ class Explainer:
 
     def _outside(self) -> Iterator[Outside]:
         for index, feature in enumerate(self.model.features):
-            if index in self.model.used_inputs and (value := self.values[index]) is not None:
+            is_judged = index in self.model.used_inputs and not is_unlisted(feature)
+            if is_judged and (value := self.values[index]) is not None:
                 low, high = self._ranges.get(index, (-math.inf, math.inf))
                 if feature.categories and self.inputs[index] == feature.unseen_code:
                     yield Outside(feature.name, value, None)
@@ -256,7 +258,10 @@ class Explainer:
     def _change(self, flip: Flip) -> Change:
         feature, own = self.model.features[flip.feature], float(self.inputs[flip.feature])
         title, words, to = self.titles[feature.name], Exact(), flip.value
-        if feature.categories:
+        if is_unlisted(feature) and feature.codes[NOT_LISTED] in (to, *flip.others):
+            rest = [code for code in feature.codes.values() if code not in (to, *flip.others)]
+            text = words.none_of(title, feature, rest) if rest else words.is_present(title)
+        elif feature.categories:
             text = words.one_of(title, feature, [int(to), *flip.others][:6])
         elif flip.span:
             tests = comparisons(flip.span)

@@ -12,6 +12,14 @@ NOT_LISTED = "(not listed)"
 """The one category that is left to a text input, which keeps it text in every target."""
 
 
+def is_unlisted(feature: Feature) -> bool:
+    """Whether its categories were left out, so that nothing tells which values training saw.
+
+    Rules that were added by hand may still name some of them.
+    """
+    return NOT_LISTED in feature.codes and not feature.refuses_unseen
+
+
 def without_categories(feature: Feature) -> Feature:
     """The feature as it is declared if no rule reads it.
 

@@ -6,6 +6,7 @@ from rulec.errors import some
 from rulec.formats.notation import Notation, label, type_of, word
 from rulec.ir import Feature, Label, Model
 from rulec.passes.columns import default_names, loosely
+from rulec.passes.unread import NOT_LISTED
 from rulec.review.diff.change import InputChange
 
 Pair = tuple[int | None, int | None]
@@ -77,7 +78,8 @@ def _feature_changes(
             yield InputChange(name, f"was {was}, and is now {now}", closed)
         return
     for one, other, verb in ((new, old, "gains"), (old, new, "loses")):
-        if extra := [each for each in one.codes if each not in other.codes]:
+        lacking = [each for each in one.codes if each not in other.codes]
+        if extra := [each for each in lacking if each != NOT_LISTED or other.refuses_unseen]:
             yield InputChange(name, f"{verb} {spell(extra)}", other.refuses_unseen)
     if old.unseen != new.unseen:
         change = f"takes an unseen category as {new.unseen}, and no longer as {old.unseen}"

@@ -10,6 +10,7 @@ from rulec.ir import Categories, Numbers
 from rulec.ir.region import Span
 from rulec.passes.grid import Axis, float32_bits
 from rulec.passes.paths import cuts_by_input
+from rulec.passes.unread import is_unlisted
 from rulec.targets.c_fixed.columns import Column, integer
 from rulec.targets.c_fixed.outputs import PROBABILITY_SCALE
 from rulec.targets.c_fixed.parts import Part
@@ -99,7 +100,9 @@ def inside_ranges(subject: Subject) -> dict[str, Span | None] | None:
     """
     found: dict[str, Span | None] = {}
     for index in sorted(subject.model.used_inputs):
-        if (feature := subject.model.features[index]).categories:
+        if is_unlisted(feature := subject.model.features[index]):
+            continue
+        if feature.categories:
             found[feature.name] = None
         elif index in subject.ranges:
             # A training value is passed as its nearest integer, which may lie just past it.

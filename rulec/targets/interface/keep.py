@@ -142,9 +142,21 @@ def _notes(model: Model, new: Interface, earlier: Interface) -> list[str]:
         notes.append(f"These new inputs are left out, since no rule reads them: {some(unread)}.")
     if woken := sorted(map(word, earlier.untested.intersection(taken) - new.untested)):
         notes.append(f"No rule read these inputs before; see that they are filled: {some(woken)}.")
+    emptied = _with_named_categories(earlier) - _with_named_categories(new)
+    if unnamed := sorted(map(word, emptied & new.untested)):
+        notes.append(
+            "No rule reads these inputs now, so the constants for their categories are left out, "
+            f"and any value will do: {some(unnamed)}."
+        )
     known = {each for output in earlier.outputs for each in output.classes}
     if added := [label(c) for output in new.outputs for c in output.classes if c not in known]:
         notes.append(f"These classes are new, and come after the earlier ones: {some(added)}.")
     if retired := [label(each) for output in new.outputs for each in output.retired]:
         notes.append(f"These classes are retired, and keep their codes: {some(retired)}.")
     return notes
+
+
+def _with_named_categories(interface: Interface) -> set[str]:
+    """The text inputs whose categories have constants."""
+    texts = (each for each in interface.inputs if each.kind == "text")
+    return {each.name for each in texts if any(c.label is not None for c in each.categories)}

@@ -4,6 +4,7 @@ from typing import Any
 
 from rulec.artifact import Files, Signature
 from rulec.errors import RulecError
+from rulec.passes.unread import is_unlisted
 from rulec.targets.sql.forms import Forms, SqlOptions
 from rulec.targets.sql.select import check_text
 from rulec.targets.target import Exposes, Job, Target
@@ -27,7 +28,7 @@ def _emit(job: Job, options: SqlOptions) -> Files:
     used.update(forms.ranker.used_inputs if forms.ranker else ())
     details: dict[str, Any] = {} if options.form == "query" else {"form": options.form}
     if forms.ranges is not None:
-        features = enumerate(job.model.features)
+        features = ((at, e) for at, e in enumerate(job.model.features) if not is_unlisted(e))
         known = {at: each.categories for at, each in features if at in job.model.used_inputs}
         details["known"] = [
             [at, categories, forms.ranges.get(at)] for at, categories in known.items()

@@ -7,6 +7,7 @@ from rulec.ir import Call, Expr, Label, Leaf, Model, Name, Output, Tree
 from rulec.ir.formula import names_in
 from rulec.layouts.branches import Choice
 from rulec.passes.simplify import map_leaves, merge_leaves
+from rulec.passes.unread import is_unlisted
 from rulec.targets.sql.cases import MAX_ELEMENTS, Cases
 from rulec.targets.sql.notation import SqlNotation
 from rulec.targets.sql.stages import Column, Pipeline, Term, Value, plain
@@ -59,7 +60,8 @@ class Query:
         """1 if a number is outside its range, or a category is unseen; else 0."""
         notation, tests = self.notation, {}
         for index, feature in enumerate(self.model.features):
-            if (subject := self.cases.inputs.get(feature.name)) and feature.categories:
+            subject = None if is_unlisted(feature) else self.cases.inputs.get(feature.name)
+            if subject and feature.categories:
                 tests[subject] = notation.none_of(subject, feature, range(feature.unseen_code))
             elif subject and index in ranges:
                 low, high = map(notation.cut, ranges[index])
