@@ -28,7 +28,7 @@ def test_the_example_goes_through_an_edit_and_a_retrain(shell, tmp_path):
     assert "Kept K1, R1." in shown and "-K1" not in shown and "-R1" not in shown
     trained = rulec.load(tmp_path / "retrained.json").predict(rows)
     assert outcomes().tolist() == pd.Series(trained).mask(rows["Age"] < 21, "bad").tolist()
-    assert "is not current" in shell(hook, status=1)
+    assert "is not current.\nTo update them, run" in shell(hook, status=1)
     assert "Needs approval." in shell(gate)
     assert f"for {(outcomes() != second).sum()} of 2,000" in (tmp_path / "comment.md").read_text()
     assert "agrees" in shell(job, status=1)

@@ -68,6 +68,12 @@ def test_one_finer_reading_keeps_the_scale(tmp_path):
     assert not rulec.compile(tree, "c-fixed", data=rows).stale(tmp_path)
 
 
+def test_verify_in_python_says_how_many_rows_a_kept_scale_moves(tmp_path):
+    build(tmp_path, TENTHS)
+    tree, rows = build(tmp_path, [*TENTHS, 21.25])
+    assert "1 data row moved" in str(verified(tree, tmp_path, rows))
+
+
 def test_one_blank_cell_does_not_make_a_saturated_reading_missing(tmp_path):
     build(tmp_path, COUNTS, 150, input_type="uint8", scale=1)
     tree, rows = build(tmp_path, [*COUNTS, np.nan], 150, input_type="uint8", scale=1)

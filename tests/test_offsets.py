@@ -176,3 +176,23 @@ def test_the_commands_and_a_recipe_take_an_offset(tmp_path, monkeypatch):
     assert command("build").exit_code == 0
     assert command("predict", "m.json", "rows.csv").stdout == done.stdout
     assert "log_exposure" in (tmp_path / "build/python/m.py").read_text()
+
+
+def test_a_forgotten_or_misplaced_offset_is_told_where_it_goes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fitted, *_ = in_xgboost()
+    rulec.compile(rulec.load(fitted, offset="log_exposure"), "sql").write("build")
+    report = rulec.verify(fitted, "build")
+    assert not report.ok
+    assert "also take log_exposure. If that is an offset" in str(report)
+    with pytest.raises(rulec.RulecError, match=r"rulec\.load\(model, offset="):
+        rulec.compile(fitted, "sql", offset="log_exposure")
+    fitted.save_model("m.json")
+    with pytest.raises(rulec.RulecError, match="give --offset-column"):
+        command("compile", "m.json", "-t", "sql", "-o", "out", "--offset", "log_exposure")
+
+
+def test_explain_offers_no_change_to_the_offset_of_a_regressor(poisson):
+    changed = {each[0] for each in rulec.explain(poisson[1], ROWS, 0).changes}
+    assert changed
+    assert changed <= set(NUMBERS)

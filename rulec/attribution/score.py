@@ -37,9 +37,7 @@ class Score:
         if len(model.outputs) > 1:
             raise RulecError("contributions need a model with one output")
         if model.linear_inputs:
-            raise RulecError(
-                f"there are no contributions that add up to a score with {linear_part(model)}"
-            )
+            raise RulecError(f"contributions cannot add up to a score with {linear_part(model)}")
         if policy and not policy.is_ensemble:
             return _of_table(policy, place)
         if policy and policy.knockouts:

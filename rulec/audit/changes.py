@@ -15,6 +15,7 @@ from rulec.evaluate import Evaluator
 from rulec.formats.notation import comparisons
 from rulec.formats.words import DIGITS, is_short
 from rulec.ir import Leaf, Model, NumberSplit
+from rulec.ir.offsets import offset_names
 from rulec.ir.region import Span
 from rulec.ir.tree import successors
 from rulec.passes.bisection import last_true
@@ -40,7 +41,11 @@ class Flip:
 def flips(evaluator: Evaluator, row: Floats, possible: Callable[[int], Possible]) -> Iterator[Flip]:
     """One for each feature that can do it alone. It tries every cut that the row could meet."""
     model, search = evaluator.model, _Search(evaluator, row)
+    # Any change to a regressor's offset alters its value, so no change is the nearest.
+    left_out = () if model.is_classifier else offset_names(model)
     for index in sorted(set(range(len(model.features))) - model.unused_features):
+        if model.features[index].name in left_out:
+            continue
         is_number = model.features[index].categories is None
         if found := search.number(index, possible(index)) if is_number else search.category(index):
             yield found

@@ -80,7 +80,8 @@ def compile(
     data: Annotated[
         Path | None,
         Option(
-            metavar="DATA", help="Rows, for scales, figures, reasons, --flag-outside and CatBoost."
+            metavar="DATA",
+            help="Rows, for column types, scales, figures, reasons, --flag-outside and CatBoost.",
         ),
     ] = None,
     outcomes_only: Annotated[
@@ -169,6 +170,7 @@ def compile(
             for folder, files in compiled.items()
             for change in (files.changes if stale else ())
         ]
+        lines += ["To update them, run the same command without --check."] if stale else []
         print("\n".join(lines) or f"The files in {output} are current.")
         raise typer.Exit(Exit.FINDING if stale else Exit.OK)
     refuse_changes(compiled)
@@ -192,9 +194,10 @@ def _share_out(options: dict[str, Any], titles: Sequence[str]) -> dict[str, dict
     }
     if unused := sorted(set(options).difference(*shares.values())):
         flag = unused[0].replace("_", "-").replace("columns", "column")
-        raise RulecError(
-            f"--{flag} does not apply to {', '.join(titles)}; see rulec compile --help"
-        )
+        advice = "see rulec compile --help"
+        if flag == "offset":
+            advice = "for a booster's base_margin, init_score or baseline, give --offset-column"
+        raise RulecError(f"--{flag} does not apply to {', '.join(titles)}; {advice}")
     return shares
 
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from rulec.cli.console import Exit, console
 from rulec.formats.words import counted
 from rulec.ir import Model
-from rulec.verification.report import Report, Result, Status
+from rulec.verification.report import Report, Status
 
 if TYPE_CHECKING:
     from rulec.api.training import Trained
@@ -57,25 +57,8 @@ def show_report(report: Report) -> None:
     print(f"Compared with {report.compared_with}.", *report.notes, "", sep="\n")
     console().print(table)
     for each in report.results:
-        if details := _details(each):
+        if details := each.details:
             print(f"\n{each.target} in {each.folder}:\n{indent(details, '  ')}")
-
-
-def _details(result: Result) -> str:
-    lines = [*result.notes, str(result.first_mismatch or "")]
-    if result.near_ties:
-        lines.append(f"{result.near_ties:,} near ties went the other way, within the stated bound.")
-    if result.moved_rows:
-        lines.append(
-            f"{result.moved_rows:,} data rows moved when they were put on the integer grid."
-        )
-    if result.relabelled_rows:
-        lines.append(
-            f"That changed the label of {result.relabelled_rows:,}; finer scales would not."
-        )
-    if result.undecided:
-        lines.append(f"{result.undecided:,} near ties were undecided, as the header allows.")
-    return "\n".join(filter(None, [*lines, result.remark]))
 
 
 def exit_status(report: Report, *, strict: bool = True) -> Exit:

@@ -30,6 +30,11 @@ TARGETS = {
     "onnx": "rulec.targets.onnx:TARGET",
 }
 
+_MISPLACED_OFFSET = (
+    "a booster's offset is no option of a target; give it to rulec.load(model, offset=...), "
+    "or at the top of the recipe"
+)
+
 
 def find_target(title: str) -> Target[Any]:
     """The target of a title such as `c` or `sql:postgres`."""
@@ -60,6 +65,8 @@ def emit(
         options = {**given, "dialect": dialect} if dialect else given
         for option in options:
             if option not in target.options.model_fields:
+                if option == "offset":
+                    raise RulecError(_MISPLACED_OFFSET)
                 raise unknown("option", option, target.options.model_fields)
         with checked():
             parsed = target.options(**options)

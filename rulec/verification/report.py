@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from rulec.formats.words import counted
 from rulec.runners.cortex import Footprint
 from rulec.verification.mismatch import Mismatch
 
@@ -43,6 +44,24 @@ class Result:
     first_mismatch: Mismatch | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def details(self) -> str:
+        """All that there is to say besides the status and the counts, a line for each thing."""
+        lines = [*self.notes, str(self.first_mismatch or "")]
+        if self.near_ties:
+            lines.append(
+                f"{self.near_ties:,} near ties went the other way, within the stated bound."
+            )
+        if self.moved_rows:
+            lines.append(f"{counted(self.moved_rows, 'data row')} moved to fit the integer grid.")
+        if self.relabelled_rows:
+            lines.append(
+                f"That changed the label of {self.relabelled_rows:,}; finer scales would avoid it."
+            )
+        if self.undecided:
+            lines.append(f"{self.undecided:,} near ties were undecided, as the header allows.")
+        return "\n".join(filter(None, [*lines, self.remark]))
+
 
 @dataclass(frozen=True)
 class Report:
@@ -64,5 +83,5 @@ class Report:
             lines.append(
                 f"{each.target}: {each.status}, {each.mismatches} of {each.rows} rows differ"
             )
-            lines += map(str, filter(None, (*each.notes, each.first_mismatch, each.remark)))
+            lines += filter(None, [each.details])
         return "\n".join(lines)

@@ -135,7 +135,10 @@ class Verifier:
             result = replace(result, remark=got.remark, footprint=got.footprint)
         result = replace(result, notes=(*got.faults, *got.not_run))
         if result.mismatches:
-            note = _STALE if not current else _MISREAD if trial.misreading else _EDITED
+            if current:
+                note = _MISREAD if trial.misreading else _EDITED
+            else:
+                note = self._another_model(manifest)
             return replace(
                 result,
                 first_mismatch=trial.first_mismatch(got, comparison),
@@ -144,6 +147,18 @@ class Verifier:
         if not current:  # Probes come from this model, so they can miss what the other one does.
             return replace(result, status=Status.STALE, notes=(_STALE,))
         return result if got.faults else replace(result, status=Status.AGREES)
+
+    def _another_model(self, manifest: Manifest) -> str:
+        """If an offset was only left out of this call, compiling again would lose it."""
+        own = tuple(feature.name for feature in self.evaluator.model.features)
+        theirs = manifest.signature.features
+        if not (self.source and len(theirs) > len(own) and theirs[: len(own)] == own):
+            return _STALE
+        return (
+            f"The files also take {listed(theirs[len(own) :])}. If that is an offset, give it as "
+            "to compile: with --offset-column, or in Python rulec.load(model, offset=...). "
+            "If not, the files were compiled from another model; compile again."
+        )
 
     def _trial(self, manifest: Manifest, ours: Sequence[Manifest]) -> tuple[Prober, Trial]:
         """All targets on one grid share their rows, so that the library is asked only once."""
