@@ -24,6 +24,8 @@ _STEPS = 300
 """For each search."""
 _SPARE_STEPS, _SHARE = 60_000, 16
 """Thorough searches share these. Each may use a sixteenth of what is left."""
+_SPARE_CELLS = 3_000_000
+"""A step can add a row, so a model with many inputs gets only this many steps times inputs."""
 
 Branch = tuple[int, int]
 """A tree's number, and that of a node below its root."""
@@ -60,7 +62,8 @@ class TurnFinder:
         quick: bool = False,
     ) -> None:
         self.space, self.knockouts = space, knockouts
-        self.steps, self.spare = 0 if quick else _STEPS, _SPARE_STEPS if thorough else 0
+        self.steps = 0 if quick else _STEPS
+        self.spare = min(_SPARE_STEPS, _SPARE_CELLS // len(space.typical)) if thorough else 0
         self.undecided: set[Branch] = set()
         """The branches whose search was cut short."""
 
