@@ -16,6 +16,7 @@ from rulec import RulecError
 from rulec.api.loading import LoadedModel
 from rulec.ir import Ensemble, Feature, Leaf, Model, Name, NumberSplit, Output, Tree
 from rulec.passes.arrange import with_features
+from tests.faults import BAD, NUMBERS, cat
 from tests.fixed.support import LAYOUTS, compiled, printed
 from tests.random_models import random_model
 from tests.support import assert_agrees, loaded, seeds, verified
@@ -318,6 +319,33 @@ def test_a_new_input_stops_only_if_it_is_read(tmp_path, target):
     assert write(both, "K1: debt > 5 -> no", accept_interface=True) == ("age", "debt")
     with pytest.raises(RulecError, match="debt was a number, and is now a text category"):
         write(["debt: {high, low}", "age: number"], "K1: debt = high -> no")
+
+
+def test_a_raw_score_that_changes_its_sign_stops(tmp_path):
+    """The score of CatBoost's two classes speaks for whichever is named last."""
+    labels = np.where(BAD, "bad", "good")
+    first, second = (
+        cat("Classifier", class_names=names).fit(NUMBERS, labels)
+        for names in (["good", "bad"], ["bad", "good"])
+    )
+    rulec.compile(first, "c").write(tmp_path)
+    pinned = constant(tmp_path, "INTERFACE")
+    with pytest.raises(RulecError, match="rose with bad, and now rises with good"):
+        rulec.compile(second, "c").write(tmp_path)
+    rulec.compile(second, "c", accept_interface=True).write(tmp_path)
+    assert constant(tmp_path, "INTERFACE") != pinned
+    assert not rulec.compile(second, "c").stale(tmp_path)
+
+
+def test_a_note_tells_when_the_classes_change_what_the_raw_scores_are(tmp_path):
+    two, three = (
+        GradientBoostingClassifier(n_estimators=1).fit(np.arange(6)[:, None], list(labels))
+        for labels in ("aaaccc", "aabbcc")
+    )
+    rulec.compile(two, "python").write(tmp_path)
+    for model, said in ((three, "one for each class"), (two, "rises with c")):
+        (files := rulec.compile(model, "python").for_folder(tmp_path)).write(tmp_path)
+        assert said in files.notes[-1]
 
 
 def test_other_classes_altogether_stop(tmp_path):

@@ -57,6 +57,8 @@ class Result(_Record):
     classes: tuple[Label, ...] = ()
     """By code, retired ones included. Empty for a number."""
     retired: tuple[Label, ...] = ()
+    score_class: Label | None = None
+    """Where two classes share one raw score, the one that a higher score speaks for."""
 
     @property
     def predicted(self) -> list[Label]:

@@ -69,7 +69,8 @@ def saved(document: Document, content: bytes, into: Assembly) -> Head:
     def reopened() -> Any:
         library = import_module("xgboost")
         if notes and notes.get("_estimator_type") and head.outputs[0].classes:
-            library.XGBClassifier().load_model(bytearray(content))  # It refuses any other kind.
+            # XGBoost confirms that the file is a classifier, by refusing to load any other as one.
+            library.XGBClassifier().load_model(bytearray(content))
         return library.Booster(model_file=bytearray(content))
 
     head = _as_booster(document, reopened, Table(), into, notes)

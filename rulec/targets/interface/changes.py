@@ -6,6 +6,7 @@ from rulec.errors import some
 from rulec.formats.interface import Input, Integers, Interface, Result
 from rulec.formats.notation import label, word
 from rulec.formats.words import counted
+from rulec.ir import Label
 from rulec.passes.grid import Axis
 
 _KINDS = {"number": "a number", "text": "a text category", "code": "the code of a category"}
@@ -57,6 +58,13 @@ def _outputs(old: Sequence[Result], new: Sequence[Result]) -> Iterator[str]:
             yield f"No class remains: the result was {_result(before)}, and is now {_result(now)}."
         elif len(now.classes) > len(before.classes) and place < len(old) - 1:
             yield f"Output {place} has a new class, which moves the probabilities of later outputs."
+        elif set(before.predicted) == set(now.predicted):
+            yield from _score_sign(before.score_class, now.score_class)
+
+
+def _score_sign(before: Label | None, now: Label | None) -> Iterator[str]:
+    if before is not None and now is not None and before != now:
+        yield f"The raw score rose with {label(before)}, and now rises with {label(now)}."
 
 
 def _result(output: Result) -> str:

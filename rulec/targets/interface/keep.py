@@ -15,6 +15,7 @@ from rulec.passes.arrange import (
     with_output_order,
 )
 from rulec.passes.unread import NOT_LISTED, read_inputs
+from rulec.targets.interface.scores import score_class
 
 
 class Kept(NamedTuple):
@@ -43,6 +44,7 @@ def keep(model: Model, earlier: Interface | None, read: Collection[str], *, code
             name=each.name,
             classes=each.classes,
             retired=tuple(c for c in each.classes if c not in own[each.name]),
+            score_class=score_class(model),
         )
         for each in arranged.outputs
     ]
@@ -153,6 +155,12 @@ def _notes(model: Model, new: Interface, earlier: Interface) -> list[str]:
         notes.append(f"These classes are new, and come after the earlier ones: {some(added)}.")
     if retired := [label(each) for output in new.outputs for each in output.retired]:
         notes.append(f"These classes are retired, and keep their codes: {some(retired)}.")
+    before, now = earlier.outputs[0], new.outputs[0]
+    if before.score_class != now.score_class and set(before.predicted) != set(now.predicted):
+        if now.score_class is not None:
+            notes.append(f"There is now one raw score, which rises with {label(now.score_class)}.")
+        elif len(model.scores) > 1:
+            notes.append("There was one raw score, and there is now one for each class.")
     return notes
 
 
