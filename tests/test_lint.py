@@ -1,6 +1,7 @@
 """Each of lint's checks, where it should speak and where it should not."""
 
 import json
+from itertools import combinations
 
 import lightgbm
 import numpy as np
@@ -9,7 +10,6 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import rulec
-from rulec.passes import boxes
 from tests.cases import FRAME, NUMBERS, RISK
 from tests.support import command, loaded, verdicts
 
@@ -187,16 +187,40 @@ def test_a_dead_rule_is_found_in_a_table_that_adds_to_a_sum(tmp_path):
     assert finding.is_error and not list(linted(tmp_path, text.format(80000)))
 
 
-def test_a_search_that_gives_up_is_an_error(tmp_path, monkeypatch):
-    text = POLICY.replace(
-        "age < 21", "age < 21 and income < 50 -> bad\nK2: age > 90 and income < 9"
+def test_a_search_that_gives_up_is_an_error(tmp_path):
+    """Of nine pigeons in eight holes two share one, so R1 is dead. A search takes long to tell."""
+    holes = [f"h{each}" for each in range(8)]
+    inputs = [f"input p{each}: {{{', '.join(holes)}}}" for each in range(9)]
+    shared = [f"p{a} = {h} and p{b} = {h}" for a, b in combinations(range(9), 2) for h in holes]
+    rules = [f"K{at}: {each} -> bad" for at, each in enumerate(shared)]
+    head = ["rulec 1", *inputs, "output y: {good, bad}", "table model: first match"]
+    found = linted(tmp_path, "\n".join([*head, *rules, "R1: otherwise -> good\n"]))
+    assert [(each.check, each.rules) for each in found] == [("unchecked", ("R1",))]
+    assert not found.ok and "0 errors" not in found.report()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_dead"),
+    [
+        ("r > 0.4", "debt > 5000 and 0 < income < 1000", True),
+        ("r > 0.4", "debt > 399 and 0 < income < 1000", False),
+        ("income <= 0", "debt > 0 and r < 0", True),
+        ("income <= 0", "r < 0", False),
+        ("income < 1000", "debt <= 2000 and r > 2.01", True),
+        ("income < 1000", "debt <= 2000 and r > 1.99", False),
+        ("income <= 0", "0.3 < r < 0.30001", False),
+        ("income <= 0", "r is missing", False),
+    ],
+)
+def test_a_rule_that_a_ratio_leaves_no_row_is_a_warning(first, second, is_dead, tmp_path):
+    found = linted(
+        tmp_path,
+        "rulec 1\ninput debt: number\ninput income: number\nderived r = debt / income\n"
+        "output y: {good, bad}\ntable model: first match\n"
+        f"R1: {first} -> bad\nR2: {second} -> bad\nR3: otherwise -> good\n",
     )
-    assert not list(linted(tmp_path, text))
-    monkeypatch.setattr(boxes, "_MAX_STEPS", 1)
-    found = linted(tmp_path, text)
-    assert not found.ok and {each.check for each in found} == {"unchecked"}
-    assert ("R1",) in [each.rules for each in found]
-    assert "0 errors" not in found.report()
+    assert [each.rules for each in found if each.check == "unchecked"] == [("R2",)] * is_dead
+    assert found.ok and ("0 errors" in found.report()) != is_dead
 
 
 def test_rows_that_could_not_be_used_are_a_warning(tmp_path):

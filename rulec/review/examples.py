@@ -37,6 +37,8 @@ Example = dict[str, Label | None]
 WITHHELD = "(withheld)"
 _TINY = 1e-30
 _SCATTERED_CUTS = 64
+_STARTS = 16, 256
+"""How many more rows are tried in a box, in each round, while none is found."""
 
 
 def spell_example(example: Example) -> str:
@@ -78,6 +80,22 @@ class Examples:
         draw = np.random.default_rng(0)
         columns = [draw.choice(self._choices(at), len(boxes)) for at in range(len(self._typical))]
         return self._solved(np.column_stack(columns), boxes)[0]
+
+    def have_rows(self, boxes: Sequence[Box]) -> Flags:
+        """Whether a row is found in each box, by a wider search than that of `inside`.
+
+        It starts from other places in the box, since `Debt / Income` may reach a limit only with
+        the most debt and the least income.
+        """
+        found, draw = self.inside(boxes)[1], np.random.default_rng(0)
+        for starts in _STARTS:
+            if not (left := np.repeat(np.flatnonzero(~found), starts)).size:
+                break
+            tried = [boxes[at] for at in left.tolist()]
+            wanted = np.array([self._anywhere_in(box, draw) for box in tried])
+            with np.errstate(all="ignore"):  # An end may be infinite.
+                found[left[self._steered(wanted, tried)[1]]] = True
+        return found
 
     def frame(self, rows: Floats) -> pd.DataFrame:
         return decode(rows, self._spelled)
@@ -135,6 +153,23 @@ class Examples:
         for row, box in zip(wanted, boxes, strict=True):
             for index, region in box.items():
                 row[index] = self._member(index, region)
+        return self._steered(wanted, boxes)
+
+    def _anywhere_in(self, box: Box, draw: np.random.Generator) -> list[float]:
+        """A row with each number at an end of its span, near one of its cuts, or missing."""
+        row = list(self._typical)
+        for index in {at for each in box for at in self._sources[each]}:
+            region = box.get(index, self.head.inputs[index].domain)
+            row[index] = self._member(index, region)
+            if isinstance(region, Numbers):
+                values = [row[index], *(end for span in region.spans for end in span)]
+                near = row[index] * 2 ** draw.normal(0, 2, 3) * [1, 1, -1]
+                values += [each for each in (*near.tolist(), 0.0, math.nan) if each in region]
+                row[index] = values[draw.integers(len(values))]
+        return row
+
+    def _steered(self, wanted: Floats, boxes: Sequence[Box]) -> tuple[Floats, Flags]:
+        """Move operands until the derived inputs have their `wanted` values, where they can."""
         count, found = len(self.head.features), np.ones(len(boxes), dtype=np.bool_)
         for index in sorted({index for box in boxes for index in box if index >= count}):
             found = self._holds(wanted, boxes, index)

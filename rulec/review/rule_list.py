@@ -37,6 +37,11 @@ class RuleList:
         box = self.rules[place].box
         return _area(box, self.ahead(place, box), self.inputs)
 
+    def parts_decided_by(self, place: int) -> Iterator[Box]:
+        """Disjoint boxes that hold all the rows which the rule decides."""
+        box = self.rules[place].box
+        return remainder(box, [each.box for each in self.ahead(place, box)], self.inputs)
+
     def pairs(
         self, other: "RuleList", among: Callable[[int], Members]
     ) -> Iterator[tuple[int, int]]:

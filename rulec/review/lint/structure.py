@@ -1,12 +1,12 @@
 """Checks that need only the rules."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from rulec.errors import some
 from rulec.evaluate.source import HUGE
 from rulec.formats.notation import word
-from rulec.ir import Rule
+from rulec.ir import Box, Rule
 from rulec.ir.region import above
 from rulec.passes.assemble import Gap, Overlap
 from rulec.passes.boxes import TooIntricateError, meet
@@ -18,6 +18,8 @@ from rulec.review.rule_list import RuleList
 _NEAR = 0.01
 """Cuts are near if they differ by this share of their size, and of the input's range."""
 _SHOWN = 4
+_MOST_PARTS = 32
+"""Of the boxes that a rule decides, how many are searched for a row."""
 
 
 def overlaps(subject: Subject) -> Iterator[Finding]:
@@ -44,10 +46,15 @@ def hidden(subject: Subject) -> Iterator[Finding]:
     adding = [each for each in subject.policy.tables if each.sums] if subject.policy else []
     lists = [subject.rules, *(RuleList(each.rules, each.ranks, subject.inputs) for each in adding)]
     for rules in lists:
+        doubtful: list[tuple[Rule, Box]] = []
         for place, rule in enumerate(rules.rules):
             try:
                 if rules.decided_by(place) is None:
                     yield _hidden(subject, rule, _closest(rule, rules.ahead(place, rule.box)))
+                elif subject.document and subject.head.derived:
+                    parts = list(islice(rules.parts_decided_by(place), _MOST_PARTS))
+                    if all(max(each, default=0) >= len(subject.head.features) for each in parts):
+                        doubtful += [(rule, each) for each in parts]
             except TooIntricateError:
                 message = (
                     f"the search for a row that {word(rule.id)} decides gave up, so it may be "
@@ -55,6 +62,22 @@ def hidden(subject: Subject) -> Iterator[Finding]:
                 )
                 line = subject.line("rule", rule.id)
                 yield Finding(Check.UNCHECKED, message, True, (rule.id,), line)
+        yield from _unreached(subject, doubtful)
+
+
+def _unreached(subject: Subject, parts: list[tuple[Rule, Box]]) -> Iterator[Finding]:
+    """The rules that are left only values of derived inputs which no row was found to have.
+
+    After `Debt / Income > 0.4`, no row is left for `Debt > 5000 and 0 < Income < 1000`.
+    """
+    found = subject.examples.have_rows([box for _, box in parts]) if parts else ()
+    reached = {rule.id for (rule, _), has_row in zip(parts, found, strict=True) if has_row}
+    for name in dict.fromkeys(rule.id for rule, _ in parts if rule.id not in reached):
+        message = (
+            f"no row was found that {word(name)} decides, so it may be hidden: the rows that are "
+            "left to it need derived values that their inputs do not seem to give"
+        )
+        yield Finding(Check.UNCHECKED, message, False, (name,), subject.line("rule", name))
 
 
 def _hidden(subject: Subject, rule: Rule, ahead: list[Rule]) -> Finding:
