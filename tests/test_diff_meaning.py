@@ -145,9 +145,13 @@ def test_a_search_that_gives_up_rules_nothing_out(tmp_path, monkeypatch):
     text = POLICY.replace("age < 21", "age < 21 and income < 30")
     old, new = (loaded(tmp_path, "a.rules", each) for each in (text, text.replace("40", "50")))
     other = loaded(tmp_path, "a.rules", swapped(text, "K1", "K2"))
+    alike = loaded(tmp_path, "a.rules", text.replace("R3", "R4"))
+    assert rulec.diff(old, alike).equivalent
     monkeypatch.setattr(boxes, "_MAX_STEPS", 0)
-    assert rulec.diff(old, other).verdict == "undecided"
-    assert rulec.diff(old, new, recipe=WORDING).verdict == "undecided"
+    assert rulec.diff(old, alike).verdict == "undecided"
+    both = (ROWS["age"] < 21) & (ROWS["income"] < 30) | (ROWS["income"] < 10) & (ROWS["age"] > 20)
+    assert rulec.diff(old, other, data=ROWS).impact.reasons == both.sum()
+    assert rulec.diff(old, new, recipe=WORDING).verdict == "different"
 
 
 def coded(text, bad=1, named=True):

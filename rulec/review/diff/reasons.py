@@ -223,8 +223,9 @@ class _Search:
         self, tellers: Sequence[_Teller], boxes: list[Box], *, is_proof: bool
     ) -> ReasonFindings:
         """Ask both models about rows in `boxes`, and about the data."""
-        if not boxes:
-            return ReasonFindings(is_proof=is_proof, notes=() if is_proof else (_UNPROVED,))
+        if is_proof and not boxes:
+            return ReasonFindings()
+        boxes = boxes or [self._space.accepted]
         space, examples = self._space, self._space.examples
         rows, solved = examples.inside(boxes)
         spread = (boxes * _TRIED_ROWS)[:_TRIED_ROWS]
