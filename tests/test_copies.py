@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 import rulec
 from rulec.api import LoadedModel, surveying
 from rulec.evaluate.tallies import labels_checksum
+from rulec.trainers.copies import originals_in
 from rulec.trainers.sample import held_out
 from tests.training import trained
 
@@ -31,6 +32,7 @@ COPIED = {
     "drawn again": noise().sample(1200, replace=True, random_state=0),
     "one column": thrice(noise(columns=1)),
     "few values": thrice(noise(columns=5, levels=4)),
+    "coarse, drawn again": noise(1000, 6, 3).sample(3000, replace=True, random_state=0),
     "one class": pd.concat([noise(), *[noise().query("y == 'bad'")] * 4]),
 }
 
@@ -50,6 +52,11 @@ def test_equal_rows_of_a_few_kinds_all_train(tmp_path):
         done = trained(frame, tmp_path, pruning="none")
         assert done.metrics["accuracy"] == 1
         assert done.held_out == pytest.approx(len(frame) / 4, abs=4)
+
+
+def test_rows_that_are_equal_by_chance_are_no_copies():
+    frame = noise(4000, columns=6, levels=3)
+    assert (originals_in(frame.drop(columns="y"), frame["y"], classifies=True) == frame.index).all()
 
 
 @pytest.mark.parametrize("pruning", ["cv", "reduced-error"])

@@ -19,6 +19,11 @@ _FEWEST_REPEATED = 30
 """It is no accident if the counts of this many distinct rows have a common factor."""
 _MOST_IN_DISPUTE = 10
 """More equal rows than this, with differing labels, are a kind of row and not one row."""
+_MANY_KINDS = 100
+"""From this many distinct rows, it shows in their counts if some were repeated unevenly."""
+_EXCESS = 0.5
+"""How many more equals than expected the average row then has. By chance it is near zero."""
+_MOST_REPEATS = 30
 
 
 def originals(columns: Sequence[Any], labels: Any, *, classifies: bool) -> Ints:
@@ -38,7 +43,11 @@ def originals(columns: Sequence[Any], labels: Any, *, classifies: bool) -> Ints:
         expected *= np.bincount(codes)[codes] / len(own)
     sizes = np.bincount(alike)[alike]
     is_kind = (sizes > _MOST_IN_DISPUTE) & (np.bincount(same)[same] < sizes)
-    return np.where((expected < 1) & ~is_kind, alike, found)
+    is_copy, is_few = (expected < 1) & ~is_kind, sizes <= _MOST_REPEATS
+    if (alike == own)[is_few].sum() >= _MANY_KINDS:
+        # No single row stands out after a resampling of coarse columns, but all together do.
+        is_copy |= is_few & (np.mean((sizes - 1 - expected)[is_few]) > _EXCESS)
+    return np.where(is_copy, alike, found)
 
 
 def originals_in(features: pd.DataFrame, labels: Any, *, classifies: bool) -> Ints:
