@@ -11,7 +11,7 @@ from rulec.errors import RulecError, located
 from rulec.files import PathLike, read_text, reading
 from rulec.formats.glossary import Glossary
 from rulec.formats.interface import Interface
-from rulec.formats.inventory import Inventory
+from rulec.formats.inventory import Inventory, inventories
 from rulec.formats.schema import checked
 from rulec.guard import Batch
 from rulec.guard.folders import add_target, obsolete_files
@@ -149,13 +149,23 @@ class Files(Mapping[str, bytes]):
 
         Git may have changed their line endings, which does not count.
         """
-        found = []
-        for path, content in self.for_folder(folder).placed(folder).items():
+        found, placed = [], self.for_folder(folder).placed(folder)
+        if self._has_first_release_manifest(Path(folder)):
+            del placed[Path(folder) / self.manifest.file_name]
+        for path, content in placed.items():
             with reading(path):
                 on_disk = path.read_bytes() if path.exists() else None
             if on_disk is None or content not in (on_disk, on_disk.replace(b"\r\n", b"\n")):
                 found.append(path)
         return found + obsolete_files(Path(folder), self.manifest)
+
+    def _has_first_release_manifest(self, folder: Path) -> bool:
+        """It has no checksums, but is current if it is about the same model and the same files."""
+        own = self.manifest
+        found = inventories(folder).get(folder / own.file_name)
+        if found is None or found.checksums:
+            return False
+        return found.fingerprint == own.fingerprint and found.files == own.files
 
 
 def refuse_changes(compiled: Mapping[Path, Files]) -> None:

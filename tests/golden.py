@@ -57,6 +57,7 @@ def _create(case, made):
     written = isinstance(made, tuple)
     model = rulec.LoadedModel(made.model) if written else rulec.load(made)
     model.save(GOLDEN / case / "model.json")
+    (GOLDEN / case / ".model.json.checksums").unlink()
     grids = [None]
     if (case, "c-fixed") not in REFUSALS:
         grids.append(compiled(case, "c-fixed").manifest.fixed_point.grid)

@@ -110,6 +110,19 @@ def test_a_plain_retrain_needs_no_flag_and_leaves_no_backup(path):
     assert not backups()
 
 
+@pytest.mark.parametrize("has_record", [True, False])
+@pytest.mark.parametrize("retrain", ["train data.csv --label status", "refit new.json data.csv"])
+def test_an_edited_model_file_is_kept_as_a_backup(retrain, has_record):
+    edited = edit("old.json", lambda text: text.replace(f"[{CUT}]", "[0.125]"))
+    if not has_record:
+        forget("old.json")
+    rulec.load("old.json").save("old.json")
+    with pytest.warns(UserWarning, match=r"edited by hand, so the old file is kept as old\.json"):
+        run(f"{retrain} -o old.json")
+    NEW.save("old.json")
+    assert backups() == [edited]
+
+
 def test_without_a_record_an_edit_that_does_not_show_is_backed_up():
     OLD.save("p.rules")
     forget("p.rules")
@@ -296,6 +309,17 @@ def as_first_release(manifest, **changes):
     entries = json.loads(Path(manifest).read_text())
     del entries["checksums"]
     Path(manifest).write_text(json.dumps(entries | changes))
+
+
+def test_the_hook_passes_on_current_files_with_a_first_release_manifest():
+    line = "compile old.json -t sql --name loan -o out"
+    run(line)
+    as_first_release("out/sql/loan.sql.rulec.json")
+    assert run(f"{line} --check") == 0
+    assert run(f"{line} --check --table other") == 1
+    as_before = json.loads(Path("out/sql/loan.sql.rulec.json").read_text())
+    Path("out/sql/loan.sql.rulec.json").write_text(json.dumps(as_before | {"fingerprint": "0"}))
+    assert run(f"{line} --check") == 1
 
 
 @pytest.mark.parametrize("target", ["c", "java"])

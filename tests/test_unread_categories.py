@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import rulec
@@ -38,12 +38,16 @@ def fitted(**options):
     return tree.fit(FRAME, STATUS)
 
 
-def pipeline():
+def pipeline(step=OneHotEncoder):
     """The library refuses a row without a known email, although no split reads it."""
     encoder = make_column_transformer(
-        (OneHotEncoder(), ["email", "account", "job"]), remainder="passthrough"
+        (step(), ["email", "account", "job"]), remainder="passthrough"
     )
     return make_pipeline(encoder, DecisionTreeClassifier(random_state=0)).fit(FRAME, STATUS)
+
+
+def ordinal():
+    return pipeline(OrdinalEncoder)
 
 
 TREE = fitted()
@@ -81,7 +85,9 @@ def first_release_table():
     return "old.rules"
 
 
-@pytest.mark.parametrize("make", [fitted, pipeline, first_release_file, first_release_table])
+@pytest.mark.parametrize(
+    "make", [fitted, pipeline, ordinal, first_release_file, first_release_table]
+)
 def test_no_output_holds_them(make):
     model = rulec.load(make())
     for target in TARGETS:

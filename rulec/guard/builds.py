@@ -18,7 +18,7 @@ from rulec.formats.inventory import MANIFEST_SUFFIX, inventories
 from rulec.guard.batch import Batch
 from rulec.guard.folders import discard, obsolete_files
 from rulec.guard.kinds import Kind, has_content
-from rulec.guard.single import add_file
+from rulec.guard.single import back_up_edits, check
 
 _SIDE_FILE = ".rulec-builds.json"
 
@@ -67,7 +67,10 @@ def add_build(
         if name not in models:
             batch.remove(path)
     for name, content in models.items():
-        add_file(batch, folder / name, content, Kind.MODEL)
+        check(path := folder / name, Kind.MODEL, batch.inputs)
+        if name not in earlier.models and has_content(path):
+            back_up_edits(batch, path, content)
+        batch.put(path, content)
     batch.put(folder / _SIDE_FILE, _BUILDS.dump_json(builds, indent=2) + b"\n")
 
 

@@ -1,7 +1,7 @@
 """What is known of whether a file was edited since rulec wrote it.
 
-A manifest has the checksums of a target's files. A table or a view that is saved by itself has
-them in a side file, `.NAME.checksums`, so that the table's own text changes only with the policy.
+A manifest has the checksums of a target's files. A model, table or view that is saved by itself
+has them in a side file, `.NAME.checksums`, so that its own text changes only with the policy.
 """
 
 import json

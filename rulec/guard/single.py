@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from rulec.files import read_bytes
+from rulec.files import read_bytes, real_path
 from rulec.formats.checksums import file_checksum
 from rulec.formats.rules.document import Document
 from rulec.guard.batch import Batch, Origin
@@ -55,11 +55,21 @@ def add_file(
             state = replace_table(batch, path, content, origin, document)
         elif kind is Kind.VIEW:
             back_up_edits(batch, path, content)
+        elif kind is Kind.MODEL:
+            state = _replace_model(batch, path, content, origin)
         elif _is_unmarked_pdf(path, kind):
             batch.back_up(path, "may not be one of rulec's reports")
     batch.put(path, content)
-    if state and kind in (Kind.TABLE, Kind.VIEW):
+    if state and kind in (Kind.MODEL, Kind.TABLE, Kind.VIEW):
         record(batch, path, content, state)
+
+
+def _replace_model(batch: Batch, path: Path, content: bytes, origin: Origin) -> State | None:
+    """The state to record. A model that was read from this file carries any edits on."""
+    state, is_from_here = state_of(path), real_path(path) in origin.files
+    if not (is_from_here and state is State.UNKNOWN):
+        back_up_edits(batch, path, content)
+    return None if is_from_here and state is not State.GENERATED else State.GENERATED
 
 
 def back_up_edits(batch: Batch, path: Path, content: bytes | None) -> None:
