@@ -16,13 +16,16 @@ _ADVERSE = frozenset(
     """abnormal adverse alarm anomalous anomaly arrears bad bankrupt bankruptcy charged chargeoff
     churn churned decline declined default defaulted defaulter defaults defect defective delinquency
     delinquent denied deny fail failed failure fault faulty fraud fraudulent ineligible late
-    malicious malignant refuse refused reject rejected spam unpaid""".split()
+    malicious malignant refuse refused reject rejected risky spam unpaid unsafe""".split()
 )
 _FAVOURABLE = frozenset(
     """accept accepted approval approve approved benign creditworthy eligible excellent genuine good
-    grant granted healthy legit legitimate normal ok paid pass passed repaid success""".split()
+    grant granted healthy legit legitimate normal ok paid pass passed repaid safe success
+    survived""".split()
 )
-_NEGATIONS = frozenset({"no", "non", "not", "never", "without"})
+_NEGATIONS = frozenset({"no", "non", "not", "never", "without", "free"})
+_RISK_LEVELS = {"high": -1, "higher": -1, "low": 1, "lower": 1}
+"""Beside the word "risk". That word alone tells nothing: a column `risk` may have 1 for good."""
 _YES = frozenset({"1", "1.0", "true", "t", "yes", "y"})
 _NO = frozenset({"0", "0.0", "false", "f", "no", "n"})
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -81,6 +84,8 @@ def tone(text: str) -> int:
     """-1 for words such as "Charged Off" or "not_approved", 1 for "Fully Paid", and else 0."""
     words = {each.casefold() for each in _WORDS.findall(text)}
     plain = bool(words & _FAVOURABLE) - bool(words & _ADVERSE)
+    if not plain and "risk" in words:
+        plain = sum(_RISK_LEVELS.get(each, 0) for each in words)
     return -plain if words & _NEGATIONS else plain
 
 
