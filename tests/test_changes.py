@@ -71,6 +71,13 @@ def test_the_library_gives_each_printed_change_its_outcome(kind):
     assert tried > 10
 
 
+def test_xgboosts_cuts_show_a_count_to_be_whole():
+    counts = [[each] for each in range(6)] * 20
+    booster = xgboost.XGBClassifier(n_estimators=2).fit(counts, [each >= 4 for (each,) in counts])
+    (change,) = rulec.explain(booster, [[5]]).changes
+    assert (change.condition, change.to) == ("x0 falls to 3", 3)
+
+
 @pytest.mark.parametrize(
     ("condition", "shown"),
     [

@@ -57,7 +57,11 @@ class Possible(NamedTuple):
 
 
 def _is_whole(feature: Feature, known: Floats, cuts: Floats, rows: int) -> bool:
-    """Training on whole numbers cuts at whole numbers or halfway between two."""
+    """Training on whole numbers cuts halfway between two, or at one.
+
+    A round limit that was typed by hand says nothing. XGBoost's cuts are values of its rows, and
+    are told from those by lying a float32 step below.
+    """
     if (known % 1 != 0).any():
         return False
     if rows >= FEWEST_ROWS:  # Two round figures, such as 10 and 50, say little.
@@ -65,4 +69,5 @@ def _is_whole(feature: Feature, known: Floats, cuts: Floats, rows: int) -> bool:
     halves = np.rint(cuts * 2)
     if not np.allclose(cuts * 2, halves, rtol=_NOISE, atol=1e-30):
         return False
-    return bool(feature.range) or bool((halves % 2 == 1).any())
+    is_typed = np.allclose(cuts * 2, halves, rtol=1e-12, atol=1e-30)
+    return bool(feature.range) or not is_typed or bool((halves % 2 == 1).any())
