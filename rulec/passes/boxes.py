@@ -33,14 +33,16 @@ def meet(one: Box, other: Box) -> Box | None:
     return box
 
 
-def remainder(box: Box, blockers: Sequence[Box], inputs: Sequence[Feature]) -> Iterator[Box]:
+def remainder(
+    box: Box, blockers: Sequence[Box], inputs: Sequence[Feature], steps: int | None = None
+) -> Iterator[Box]:
     """Disjoint boxes that hold the rows of `box` that are in none of `blockers`.
 
     This is as hard as satisfiability. Splitting on the blocker that has the fewest conditions left
     settles real policies at once.
     """
     pending = [(box, blockers)]
-    for _ in range(_MAX_STEPS):
+    for _ in range(_MAX_STEPS if steps is None else steps):
         if not pending:
             return
         box, blockers = pending.pop()

@@ -30,7 +30,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "a8ecc5bdf1747079"
 #define MODEL_MODEL_FINGERPRINT "3f84626d4e337a66"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x20c27b41UL
+#define MODEL_INTERFACE 0x68cb57c5UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "3f84626d4e337a66"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x13afdb8aUL
+#define MODEL_INTERFACE 0x7293d059UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -38,7 +38,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "3d8486f69b6d505c"
 #define MODEL_MODEL_FINGERPRINT "f1c84af19b144b68"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x4d480bb4UL
+#define MODEL_INTERFACE 0x7f415eccUL
 #define MODEL_FEATURE_COUNT 8
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "f1c84af19b144b68"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x4c0e54a4UL
+#define MODEL_INTERFACE 0x75db2268UL
 #define MODEL_FEATURE_COUNT 8
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

@@ -33,7 +33,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "20c8d27aa197736f"
 #define MODEL_MODEL_FINGERPRINT "9b1f769ed5667512"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x042f46beUL
+#define MODEL_INTERFACE 0x66eaab7eUL
 #define MODEL_FEATURE_COUNT 5
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

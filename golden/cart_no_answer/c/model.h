@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "9b1f769ed5667512"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x53615dc6UL
+#define MODEL_INTERFACE 0x5b01d669UL
 #define MODEL_FEATURE_COUNT 5
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -34,7 +34,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "c13c932e2516e660"
 #define MODEL_MODEL_FINGERPRINT "91782836754d503f"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x1fd37735UL
+#define MODEL_INTERFACE 0x0185f27cUL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -31,7 +31,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "bc8688f0a761a9c2"
 #define MODEL_MODEL_FINGERPRINT "264b79a56315fbf0"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x749c9117UL
+#define MODEL_INTERFACE 0x04e261eeUL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "264b79a56315fbf0"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x58d5363fUL
+#define MODEL_INTERFACE 0x6655f517UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "65093f5c84309fab"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x632a3c4fUL
+#define MODEL_INTERFACE 0x0fa5caf3UL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 0

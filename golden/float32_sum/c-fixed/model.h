@@ -28,7 +28,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "fc457cefdd5728d2"
 #define MODEL_MODEL_FINGERPRINT "eaa728eede4e7b8c"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x68c3c13aUL
+#define MODEL_INTERFACE 0x77f3b63eUL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "eaa728eede4e7b8c"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x329b3a19UL
+#define MODEL_INTERFACE 0x05d8973eUL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

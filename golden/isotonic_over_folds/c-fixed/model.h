@@ -32,7 +32,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "bdcdc02ff640a142"
 #define MODEL_MODEL_FINGERPRINT "10c3f4ed8cc952a1"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x5096e034UL
+#define MODEL_INTERFACE 0x4ea9edf8UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 4

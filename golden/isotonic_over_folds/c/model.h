@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "10c3f4ed8cc952a1"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x614f7f16UL
+#define MODEL_INTERFACE 0x16259ba0UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 4

@@ -33,7 +33,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "8728aa40bc22ecf7"
 #define MODEL_MODEL_FINGERPRINT "360742fae3cf6534"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x205d79d4UL
+#define MODEL_INTERFACE 0x418853cdUL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "360742fae3cf6534"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x26f07d9dUL
+#define MODEL_INTERFACE 0x51ea733fUL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

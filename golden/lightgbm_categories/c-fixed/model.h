@@ -33,7 +33,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "6f119a761a63e4bd"
 #define MODEL_MODEL_FINGERPRINT "e4763647be8bfaa3"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x4c1b28cbUL
+#define MODEL_INTERFACE 0x328d9d0fUL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "e4763647be8bfaa3"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x1935030bUL
+#define MODEL_INTERFACE 0x54388341UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

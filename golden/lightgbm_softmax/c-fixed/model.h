@@ -32,7 +32,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "0acd05c77f3993c5"
 #define MODEL_MODEL_FINGERPRINT "43e969cef2533928"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x08c49055UL
+#define MODEL_INTERFACE 0x06bd565aUL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

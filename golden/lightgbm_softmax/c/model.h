@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "43e969cef2533928"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x6e8dd6aaUL
+#define MODEL_INTERFACE 0x412d8433UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

@@ -30,7 +30,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "e95fe720934e27ee"
 #define MODEL_MODEL_FINGERPRINT "fa2faf9b8e5e6458"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x6cd09ca0UL
+#define MODEL_INTERFACE 0x55e0bc63UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -30,7 +30,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "bf703f578947845b"
 #define MODEL_MODEL_FINGERPRINT "2a0f4afe6b5fce01"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x09690803UL
+#define MODEL_INTERFACE 0x4234b102UL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "2a0f4afe6b5fce01"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x3dbe0650UL
+#define MODEL_INTERFACE 0x592351dcUL
 #define MODEL_FEATURE_COUNT 2
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

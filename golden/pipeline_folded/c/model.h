@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "bf9d8f7e03f08141"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x1935030bUL
+#define MODEL_INTERFACE 0x72341905UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

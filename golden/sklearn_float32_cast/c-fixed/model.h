@@ -31,7 +31,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "89f84eb7aa4e0565"
 #define MODEL_MODEL_FINGERPRINT "d3c18e7b0603806a"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x759d883fUL
+#define MODEL_INTERFACE 0x520d6f82UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "d3c18e7b0603806a"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x7ae20cdaUL
+#define MODEL_INTERFACE 0x4492d39cUL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

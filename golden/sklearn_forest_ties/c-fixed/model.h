@@ -32,7 +32,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "cf6272f3f192bb30"
 #define MODEL_MODEL_FINGERPRINT "0cd540b0c2c7831e"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x4cd32dd8UL
+#define MODEL_INTERFACE 0x3f5c958eUL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 3

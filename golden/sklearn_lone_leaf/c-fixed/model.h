@@ -29,7 +29,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "ba01c87e1c1195f4"
 #define MODEL_MODEL_FINGERPRINT "330f71ceefede25b"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x7a565a52UL
+#define MODEL_INTERFACE 0x3625bd28UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "330f71ceefede25b"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x5c82823fUL
+#define MODEL_INTERFACE 0x7cfbf216UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -31,7 +31,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "0f4c92f0b53fba33"
 #define MODEL_MODEL_FINGERPRINT "c9fbb66b05b44d60"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x15c358f6UL
+#define MODEL_INTERFACE 0x0efc4ed3UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

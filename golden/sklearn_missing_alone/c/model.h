@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "c9fbb66b05b44d60"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x75ae8d38UL
+#define MODEL_INTERFACE 0x7dfafd87UL
 #define MODEL_FEATURE_COUNT 1
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 2

@@ -30,7 +30,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "677f9d3ffd73a843"
 #define MODEL_MODEL_FINGERPRINT "2409647c264814f1"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x5380bcdbUL
+#define MODEL_INTERFACE 0x78519fc2UL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 2
 #define MODEL_SCORE_COUNT 2

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "2409647c264814f1"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x37206c14UL
+#define MODEL_INTERFACE 0x423cbd7fUL
 #define MODEL_FEATURE_COUNT 3
 #define MODEL_OUTPUT_COUNT 2
 #define MODEL_SCORE_COUNT 2

@@ -33,7 +33,7 @@ typedef int32_t model_result_t;
 #define MODEL_FINGERPRINT "ef5d779639b8a00c"
 #define MODEL_MODEL_FINGERPRINT "ce81b129fd95ed33"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x1df8447fUL
+#define MODEL_INTERFACE 0x0909ca92UL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -12,7 +12,7 @@
 
 #define MODEL_FINGERPRINT "ce81b129fd95ed33"
 /* This stays the same while callers need no change, so they can pin it with _Static_assert. */
-#define MODEL_INTERFACE 0x66e33451UL
+#define MODEL_INTERFACE 0x37ebb5aaUL
 #define MODEL_FEATURE_COUNT 4
 #define MODEL_OUTPUT_COUNT 1
 #define MODEL_SCORE_COUNT 1

@@ -1,13 +1,17 @@
 """Getting a probe past the knock-outs, which would otherwise answer before its rule is asked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
 
 from rulec.ir import Box, Call, Leaf, Model
 from rulec.ir.formula import names_in, parts
-from rulec.passes.boxes import BoxIndex, Members, meet, places, remainder
+from rulec.passes.boxes import BoxIndex, Members, TooIntricateError, meet, places, remainder
 from rulec.passes.paths import reachable
 from rulec.verification.probes.space import Space, only
+
+_STEPS = 1000
+"""For one search. There are thousands of them, and one that gives up costs only coverage."""
 
 
 class KnockOuts:
@@ -44,12 +48,15 @@ class KnockOuts:
 
         None if every row of `box` is knocked out.
         """
-        if not self._boxes:
-            return box
-        part = self._avoid(box, required, ())
-        return None if part is None else self._avoid(box, required, range(len(self._boxes))) or part
+        with suppress(TooIntricateError):
+            if (part := self._avoid(box, required, also_others=True)) is not None:
+                return part
+        return self._avoid(box, required)
 
-    def _avoid(self, box: Box, required: Members, preferred: Sequence[int]) -> Box | None:
+    def take_all(self, box: Box, required: Members) -> bool:
+        return bool(required) and self._avoid(box, required) is None
+
+    def _avoid(self, box: Box, required: Members, *, also_others: bool = False) -> Box | None:
         """Only the knock-outs that a row is seen to hit enter the search, which keeps it small."""
         space, hit, part = self._space, list[Box](), box
         while True:
@@ -59,12 +66,12 @@ class KnockOuts:
                 self._boxes[place]
                 for place in places(self._index.meeting(point))
                 if required >> place & 1
-                or (place in preferred and not self._covers(self._boxes[place], box))
+                or (also_others and not self._covers(self._boxes[place], box))
             ]
             if not new:
                 return part
             hit += new
-            for left in remainder(box, hit, space.model.inputs):
+            for left in remainder(box, hit, space.model.inputs, _STEPS + len(hit)):
                 part = {index: space.restrict(index, region) for index, region in left.items()}
                 if all(part.values()):
                     break

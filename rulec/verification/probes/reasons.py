@@ -27,13 +27,12 @@ def reason_rows(evaluator: Evaluator, reasons: Reasons, random: np.random.Genera
 
     # The last sums are those of the rules that are their own reasons, and so hide the others.
     own_reasons = space.model.sums[len(space.model.sums) - len(reasons.by_rule) :]
-    finder = TurnFinder(space, KnockOuts(space, own_reasons), thorough=True)
+    splits = len(space.evaluator.flat.cut)
+    is_small, is_table = splits <= _MOST_SPLITS, reasons.contributions.score.outcomes is not None
+    finder = TurnFinder(space, KnockOuts(space, own_reasons), thorough=is_small)
     showing = Showing(space, list(finder.some_turns(_MOST_SPLITS)), is_declined)
     showing.explore()
-    splits = len(space.evaluator.flat.cut)
-    if reasons.contributions.score.outcomes is None or not (
-        finder.undecided or splits > _MOST_SPLITS
-    ):
+    if not is_table or (is_small and not finder.undecided):
         return showing.rows
     corners = _corners(space, reasons, min(_CORNERS_PER_SPLIT * splits, _MOST_CORNERS), random)
     return np.vstack([showing.rows, corners[is_declined(corners[:, : len(space.model.features)])]])

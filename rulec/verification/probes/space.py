@@ -123,6 +123,9 @@ def nearest(region: Region, near: float) -> float:
     """The member of `region` nearest to `near`; missing only if it has no other."""
     if isinstance(region, Categories):
         return float(min(region.codes, default=math.nan))
+    if len(region.spans) == 1:
+        ((low, high),) = region.spans
+        return low if near < low else high if near > high else near
     members = (min(max(near, low), high) for low, high in region.spans)
     return min(members, key=lambda value: abs(value - near), default=math.nan)
 

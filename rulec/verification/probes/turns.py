@@ -142,7 +142,7 @@ class TurnFinder:
     def _placed(self, pair: Turn, values: list[float] | None, above: Members) -> Iterator[Turn]:
         """A turn for each value; by default, for each end of the pair's region."""
         index, region = pair.input, pair.box[pair.input]
-        if self.knockouts and self.knockouts.avoid(pair.box, above) is None:
+        if self.knockouts and self.knockouts.take_all(pair.box, above):
             return
         if values is None and isinstance(region, Numbers):
             ends = (end for span in region.spans for end in self.space.ends(index, span))
