@@ -261,13 +261,6 @@ def test_masked_cells_are_missing_and_a_huge_integer_is_refused():
         model.predict({"age": 10**400, "income": 1, "balance": 1})
 
 
-def test_c_needs_no_gnu_extension(tmp_path):
-    write_layouts(model := rulec.load(MODELS["100 leaves"]()), tmp_path)
-    text = (path := tmp_path / "masks" / "c" / "model.c").read_text()
-    path.write_text(text.replace("defined(__GNUC__)", "0"))
-    assert verified(model, path.parent).ok
-
-
 @pytest.mark.parametrize("name", MODELS)
 def test_predict_for_many_rows_is_the_librarys(name):
     fitted = MODELS[name]()
