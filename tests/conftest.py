@@ -35,6 +35,13 @@ def run(dialect, servers):
         yield execute
 
 
+@pytest.fixture(autouse=True)
+def one_build_of_c(request, monkeypatch):
+    """Outside CI, only the tests of `verify`'s paths pay for building each C file three times."""
+    if not os.environ.get("CI") and request.path.name != "test_verify_paths.py":
+        monkeypatch.setattr("rulec.runners.c.further_builds", lambda _: ([], ()))
+
+
 @pytest.fixture
 def shell(tmp_path):
     """Runs a script as a user would, with rulec on PATH."""

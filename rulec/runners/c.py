@@ -60,14 +60,20 @@ def has_avx2() -> bool:
     return bool(get_host_cpu_features().get("avx2"))
 
 
-def run(job: Run) -> Answers:
+def further_builds(job: Run) -> tuple[list[_Build], tuple[str, ...]]:
+    """The builds that run what the usual one leaves out, and a note for each that cannot run."""
     source = b"".join(map(read_bytes, _sources(job)))
-    builds, not_run = [_USUAL, *([_PLAIN] if b"defined(__GNUC__)" in source else [])], []
-    if re.search(rb"vector_size\(\w+_VECTOR\)", source):
-        if has_avx2():
-            builds.append(_WITHOUT_AVX2 if _builds_for_avx2(job.scratch) else _WITH_AVX2)
-        else:
-            not_run.append(_NO_AVX2)
+    builds = [_PLAIN] if b"defined(__GNUC__)" in source else []
+    if not re.search(rb"vector_size\(\w+_VECTOR\)", source):
+        return builds, ()
+    if not has_avx2():
+        return builds, (_NO_AVX2,)
+    return [*builds, _WITHOUT_AVX2 if _builds_for_avx2(job.scratch) else _WITH_AVX2], ()
+
+
+def run(job: Run) -> Answers:
+    further, not_run = further_builds(job)
+    builds = [_USUAL, *further]
 
     def rows_for(build: _Build) -> slice:
         """Plain C reads the same tables as the usual build, so a sample is enough for it."""
@@ -89,13 +95,13 @@ def run(job: Run) -> Answers:
     with ThreadPoolExecutor() as pool:
         usual, *others = pool.map(answers, builds)
     echoes, faults = dict(usual.echoes), []
-    for build, other in zip(builds[1:], others, strict=True):
+    for build, other in zip(further, others, strict=True):
         for entry, found in {"prediction": other.predictions, **other.echoes}.items():
             echo = echoes[f"{entry}, built {build.title}"] = usual.predictions.copy()
             echo[rows_for(build)] = found
         if kinds := usual.of_rows(rows_for(build)).details_unlike(other):
             faults.append(f"Built {build.title}, it gives other {listed(kinds)}.")
-    return replace(usual, echoes=echoes, faults=tuple(faults), not_run=tuple(not_run))
+    return replace(usual, echoes=echoes, faults=tuple(faults), not_run=not_run)
 
 
 def driver_view(job: Run) -> dict[str, object]:

@@ -20,8 +20,8 @@ from rulec.verification.probes.knockouts import KnockOuts
 from rulec.verification.probes.space import Space, nearest, only
 
 _CATEGORIES_PER_BRANCH = 64
-_STEPS = 300
-"""For each search."""
+_STEPS, _STEPS_FOR_MISSING = 300, 60
+"""For each search; and for one that lacks only a turn for the missing value."""
 _SPARE_STEPS, _SHARE = 60_000, 16
 """Thorough searches share these. Each may use a sixteenth of what is left."""
 _SPARE_CELLS = 3_000_000
@@ -111,7 +111,7 @@ class TurnFinder:
         index, inputs, restrict = start.input, self.space.model.inputs, self.space.restrict
         pending, steps, has_turn = [(start.branch[1], start.rival, start.box)], 0, False
         thorough = self.spare // _SHARE
-        while pending and (steps < thorough or (wanted and steps < thorough + self.steps)):
+        while pending and steps < thorough + self._steps_for(wanted, has_turn):
             steps += 1
             right, wrong, box = pending.pop()
             inside = [value for value in wanted if value in box[index]]
@@ -138,6 +138,12 @@ class TurnFinder:
             self.undecided.add(start.branch)
         for value in wanted:  # These show nothing, but they still visit the branch.
             yield self._at(start, value, above) or self._with_row(start, start.box, value)
+
+    def _steps_for(self, wanted: list[float], has_turn: bool) -> int:
+        """A missing value may follow a very deep tree to its end, from every split on the way."""
+        if has_turn and len(wanted) == 1 and math.isnan(wanted[0]):
+            return min(self.steps, _STEPS_FOR_MISSING)
+        return self.steps if wanted else 0
 
     def _placed(self, pair: Turn, values: list[float] | None, above: Members) -> Iterator[Turn]:
         """A turn for each value; by default, for each end of the pair's region."""
