@@ -96,3 +96,10 @@ def test_a_file_in_another_order_is_not_passed_off_as_held_out(tmp_path):
     model = trained(frame, tmp_path, algorithm="forest", trees=3).model
     assert rulec.report(model, frame).judged_on == "held-out"
     assert rulec.report(model, frame.sort_values(["y", "x0"])).judged_on == "given"
+
+
+def test_inspect_finds_a_leak_among_more_rows_than_it_samples():
+    frame = noise(21_000, columns=1)
+    frame["tell"] = (frame["y"] == "bad") * 1.0
+    leaks = [each for each in rulec.inspect(frame, "y").findings if each.kind == "leak"]
+    assert [each.column for each in leaks] == ["tell"]

@@ -82,7 +82,7 @@ class Sample:
 
 def folds(groups: Ints, originals: Ints, count: int, seed: Any) -> Iterator[Flags]:
     """The rows that each fold holds out. A copy goes with its original."""
-    firsts, places = np.unique(originals, return_inverse=True)
+    _, firsts, places = np.unique(originals, return_index=True, return_inverse=True)
     fold = (dealt(groups[firsts], seed) % count)[places]
     for number in range(min(count, len(firsts)) if len(firsts) > 1 else 0):
         yield fold == number
@@ -90,7 +90,7 @@ def folds(groups: Ints, originals: Ints, count: int, seed: Any) -> Iterator[Flag
 
 def split_with_copies(splitter: Any, labels: Any, originals: Ints) -> list[tuple[Ints, Ints]]:
     """A scikit-learn splitter's parts, with each copy in the same part as its original."""
-    firsts, places = np.unique(originals, return_inverse=True)
+    _, firsts, places = np.unique(originals, return_index=True, return_inverse=True)
     parts = splitter.split(firsts, np.asarray(labels)[firsts])
     flags = (np.isin(places, held) for _, held in parts)
     return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in flags]
@@ -107,7 +107,7 @@ def held_out(groups: Ints, originals: Ints, share: float, seed: Any) -> Flags:
 
     A copy goes with its original, and is not counted.
     """
-    firsts, places = np.unique(originals, return_inverse=True)
+    _, firsts, places = np.unique(originals, return_index=True, return_inverse=True)
     sizes = np.bincount(groups := groups[firsts])
     ranks = dealt(groups, seed) - (np.cumsum(sizes) - sizes)[groups]
     return np.asarray(ranks + 1 <= share * sizes[groups])[places]
